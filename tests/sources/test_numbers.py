@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from coursemine.errors import InputError
-from coursemine.sources.numbers import read_numbers
+from coursemine.sources.cells.numbers import read_numbers
 from coursemine.sources.options import ReadOptions
 
 

@@ -16,12 +16,12 @@ from coursemine.course.pseudonyms import Pseudonyms
 from coursemine.course.schema import ALIAS_KINDS
 from coursemine.errors import InputError
 from coursemine.language import _
+from coursemine.sources.assembly.gradebook import aliases
+from coursemine.sources.documents.json_table import as_table
 from coursemine.sources.file import File, damaged
-from coursemine.sources.gradebook import aliases
-from coursemine.sources.json_table import as_table
 from coursemine.sources.options import ReadOptions
-from coursemine.sources.plain import shape
-from coursemine.sources.plain.columns import Columns
+from coursemine.sources.platforms.plain import shape
+from coursemine.sources.platforms.plain.columns import Columns
 from coursemine.sources.reader import Reader
 from coursemine.sources.readers import READERS
 from coursemine.sources.reading import open_file

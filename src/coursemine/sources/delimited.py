@@ -13,7 +13,7 @@ import polars as pl
 
 from coursemine.errors import InputError
 from coursemine.language import _
-from coursemine.sources import limits
+from coursemine.sources.documents import limits
 from coursemine.sources.finding import DATA_SUFFIXES
 from coursemine.sources.table import HEAD_ROWS, ROW, Table, header_position, table_in
 from coursemine.sources.text import Text

@@ -11,7 +11,7 @@ from typing import IO
 
 from coursemine.errors import InputError
 from coursemine.language import _
-from coursemine.sources import limits
+from coursemine.sources.documents import limits
 
 HEAD_BYTES = 1 << 16
 BLOCK_BYTES = 8 * limits.MB

@@ -13,7 +13,7 @@ from typing import IO
 
 from coursemine.errors import InputError
 from coursemine.language import _
-from coursemine.sources import limits
+from coursemine.sources.documents import limits
 from coursemine.sources.file import File, damaged
 
 DATA_SUFFIXES = {

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from coursemine.course.model import CourseData
+from coursemine.sources.documents.records import Records
 from coursemine.sources.file import File
 from coursemine.sources.options import ReadOptions
-from coursemine.sources.records import Records
 from coursemine.sources.table import Table
 
 Document = TypeVar("Document", File, Records, Table)

@@ -2,19 +2,19 @@
 
 from typing import Any
 
-from coursemine.sources import blackboard, caliper, openedx, oulad, xapi
-from coursemine.sources.brightspace import data_sets as brightspace_data_sets
-from coursemine.sources.brightspace import gradebook as brightspace_gradebook
-from coursemine.sources.canvas import analytics as canvas_analytics
-from coursemine.sources.canvas import data2 as canvas_data2
-from coursemine.sources.canvas import gradebook as canvas_gradebook
+from coursemine.sources.documents.records import Records
 from coursemine.sources.file import File
 from coursemine.sources.moodle.readers import PARTICIPANTS
 from coursemine.sources.moodle.readers import READERS as MOODLE
 from coursemine.sources.moodle_site import backup
-from coursemine.sources.plain import shape
+from coursemine.sources.platforms import blackboard, caliper, openedx, oulad, xapi
+from coursemine.sources.platforms.brightspace import data_sets as brightspace_data_sets
+from coursemine.sources.platforms.brightspace import gradebook as brightspace_gradebook
+from coursemine.sources.platforms.canvas import analytics as canvas_analytics
+from coursemine.sources.platforms.canvas import data2 as canvas_data2
+from coursemine.sources.platforms.canvas import gradebook as canvas_gradebook
+from coursemine.sources.platforms.plain import shape
 from coursemine.sources.reader import Reader, SetReader
-from coursemine.sources.records import Records
 from coursemine.sources.table import Table
 
 _PLAIN = Reader(Table, shape.recognises, shape.read)

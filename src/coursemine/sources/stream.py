@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from coursemine.sources import tally
-from coursemine.sources.ledger import Ledger
+from coursemine.sources.assembly.ledger import Ledger
 from coursemine.sources.table import ROW
 
 _BATCH_EVENTS = 50_000

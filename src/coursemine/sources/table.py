@@ -8,7 +8,7 @@ from functools import cached_property
 
 import polars as pl
 
-from coursemine.sources import limits
+from coursemine.sources.documents import limits
 
 ROW = "row"
 HEAD_ROWS = 200

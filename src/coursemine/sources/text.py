@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from coursemine.errors import InputError
 from coursemine.language import Note, _, later
-from coursemine.sources import limits
+from coursemine.sources.documents import limits
 from coursemine.sources.file import HEAD_BYTES, File
 
 # Left free, the detector takes most Windows-1252 files for something more exotic.

@@ -8,9 +8,9 @@ import polars as pl
 from coursemine.course.build import build
 from coursemine.course.model import CourseData, FileAccount
 from coursemine.language import later
+from coursemine.sources.cells.names import tidy
 from coursemine.sources.moodle.identities import columns_moved, email_column, identities
 from coursemine.sources.moodle.log_columns import letters, share
-from coursemine.sources.names import tidy
 from coursemine.sources.options import ReadOptions
 from coursemine.sources.table import ROW, Table
 from coursemine.sources.times import read_times

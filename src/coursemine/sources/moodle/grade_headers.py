@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from coursemine.sources.cells.names import tidy
 from coursemine.sources.moodle.kinds import kind_titled
 from coursemine.sources.moodle.log_columns import share
-from coursemine.sources.names import tidy
 from coursemine.sources.table import Table
 
 _DISPLAYED = re.compile(r"(.+?)\s*[(（]([^()（）]+)[)）]", re.DOTALL)

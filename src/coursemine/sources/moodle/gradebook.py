@@ -7,6 +7,7 @@ import polars as pl
 from coursemine.course.build import build
 from coursemine.course.model import CourseData, FileAccount
 from coursemine.language import Note, later
+from coursemine.sources.cells.numbers import is_blank, read_numbers
 from coursemine.sources.moodle.grade_headers import GradeItem, grade_items
 from coursemine.sources.moodle.identities import (
     email_column,
@@ -18,7 +19,6 @@ from coursemine.sources.moodle.identities import (
     profile_columns,
 )
 from coursemine.sources.moodle.log_columns import share
-from coursemine.sources.numbers import is_blank, read_numbers
 from coursemine.sources.options import ReadOptions
 from coursemine.sources.table import ROW, Table
 

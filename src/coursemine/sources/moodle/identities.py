@@ -6,8 +6,8 @@ import polars as pl
 
 from coursemine.errors import InputError
 from coursemine.language import _
+from coursemine.sources.cells import words
 from coursemine.sources.moodle.log_columns import share
-from coursemine.sources.plain import words
 from coursemine.sources.table import ROW, Table
 
 EMAIL = r"^[^@\s]+@[^@\s]+$"

@@ -4,10 +4,10 @@ import polars as pl
 
 from coursemine.course.model import CourseData
 from coursemine.language import later
+from coursemine.sources.cells.names import on_distinct
 from coursemine.sources.moodle.entries import BY_NAME, read_entries
 from coursemine.sources.moodle.log_columns import IP_ADDRESS, share
 from coursemine.sources.moodle.log_parts import parts_of
-from coursemine.sources.names import on_distinct
 from coursemine.sources.options import ReadOptions
 from coursemine.sources.table import Table
 from coursemine.sources.times import looks_like_times

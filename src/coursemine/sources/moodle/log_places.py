@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from coursemine.language import _
+from coursemine.sources.cells.names import tidy, without_people
 from coursemine.sources.moodle import kinds
 from coursemine.sources.moodle.entries import (
     BY_NAME,
@@ -18,7 +19,6 @@ from coursemine.sources.moodle.entries import (
     oldest_first,
 )
 from coursemine.sources.moodle.log_columns import share
-from coursemine.sources.names import tidy, without_people
 
 _FRONT_PAGE = "1"
 _ONE_VISIT = "30m"

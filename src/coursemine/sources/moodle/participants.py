@@ -8,6 +8,8 @@ from coursemine.course.build import build
 from coursemine.course.model import CourseData, FileAccount
 from coursemine.course.roles import NO_ROLES
 from coursemine.language import Note, later
+from coursemine.sources.cells.contents import content_of
+from coursemine.sources.cells.names import one_spelling, tidy
 from coursemine.sources.moodle.identities import (
     email_column,
     groups_column,
@@ -17,9 +19,7 @@ from coursemine.sources.moodle.identities import (
     name_columns,
     profile_columns,
 )
-from coursemine.sources.names import one_spelling, tidy
 from coursemine.sources.options import ReadOptions
-from coursemine.sources.plain.contents import content_of
 from coursemine.sources.table import ROW, Table
 
 _FILE_NAME = re.compile(r"courseid_(\d+)_participants")

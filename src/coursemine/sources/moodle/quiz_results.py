@@ -10,9 +10,9 @@ from coursemine.course.marks import BEST_ATTEMPT
 from coursemine.course.model import CourseData, FileAccount
 from coursemine.course.roles import NO_ROSTER
 from coursemine.language import Note, later
+from coursemine.sources.cells.numbers import is_blank, read_numbers
 from coursemine.sources.moodle.file_names import activity_named_by
 from coursemine.sources.moodle.identities import each_once, identities
-from coursemine.sources.numbers import is_blank, read_numbers
 from coursemine.sources.options import ReadOptions
 from coursemine.sources.table import ROW, Table
 from coursemine.sources.tally import NO_TIME

@@ -10,7 +10,7 @@ from xml.etree.ElementTree import ParseError, iterparse
 
 import polars as pl
 
-from coursemine.sources import limits
+from coursemine.sources.documents import limits
 from coursemine.sources.file import BLOCK_BYTES, File, damaged
 from coursemine.sources.moodle_site import log
 

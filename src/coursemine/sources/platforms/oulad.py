@@ -8,10 +8,18 @@ from coursemine.course.model import CourseData
 from coursemine.course.schema import DAY_ZERO, TIME
 from coursemine.language import Note, later
 from coursemine.sources import tally
-from coursemine.sources.courses import telling
-from coursemine.sources.gradebook import verdicts
+from coursemine.sources.assembly.courses import telling
+from coursemine.sources.assembly.gradebook import verdicts
+from coursemine.sources.assembly.related import (
+    KEY,
+    Related,
+    Shape,
+    events,
+    key,
+    looked_up,
+    with_traces,
+)
 from coursemine.sources.options import ReadOptions
-from coursemine.sources.related import KEY, Related, Shape, events, key, looked_up, with_traces
 from coursemine.sources.table import Table
 
 _COURSE = {"module": "code_module", "presentation": "code_presentation"}

@@ -8,13 +8,19 @@ from coursemine.course.model import CourseData
 from coursemine.errors import InputError
 from coursemine.language import Note, _, later
 from coursemine.sources import tally
-from coursemine.sources.gradebook import MAXIMUM_ROW, Graded, aliases, is_summary, read_gradebook
-from coursemine.sources.names import one_spelling, tidy
-from coursemine.sources.numbers import is_blank, read_numbers
+from coursemine.sources.assembly.gradebook import (
+    MAXIMUM_ROW,
+    Graded,
+    aliases,
+    is_summary,
+    read_gradebook,
+)
+from coursemine.sources.cells import words
+from coursemine.sources.cells.contents import NO, YES, Content, content_of
+from coursemine.sources.cells.names import one_spelling, tidy
+from coursemine.sources.cells.numbers import is_blank, read_numbers
 from coursemine.sources.options import ReadOptions
-from coursemine.sources.plain import words
-from coursemine.sources.plain.columns import Columns
-from coursemine.sources.plain.contents import NO, YES, Content, content_of
+from coursemine.sources.platforms.plain.columns import Columns
 from coursemine.sources.table import ROW, Table
 
 STUDENT_TABLE = later("table of students")

@@ -5,10 +5,10 @@ import re
 import polars as pl
 
 from coursemine.language import Note, later
-from coursemine.sources.names import EMAIL
-from coursemine.sources.numbers import is_number
+from coursemine.sources.cells import words
+from coursemine.sources.cells.names import EMAIL
+from coursemine.sources.cells.numbers import is_number
 from coursemine.sources.options import ReadOptions
-from coursemine.sources.plain import words
 from coursemine.sources.table import HEAD_ROWS, Table
 from coursemine.sources.times import looks_like_times
 

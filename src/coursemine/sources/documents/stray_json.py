@@ -2,9 +2,9 @@
 
 import re
 
+from coursemine.sources.cells import words
+from coursemine.sources.documents.records import Records
 from coursemine.sources.options import ReadOptions
-from coursemine.sources.plain import words
-from coursemine.sources.records import Records
 from coursemine.sources.table import Table
 
 # Some answers of Moodle's web services are about people, but are only a piece of the course.

@@ -4,10 +4,10 @@ from typing import Literal
 
 import polars as pl
 
-from coursemine.sources.gradebook import verdicts
-from coursemine.sources.names import EMAIL, is_personal
-from coursemine.sources.numbers import is_blank, is_number
-from coursemine.sources.plain import words
+from coursemine.sources.assembly.gradebook import verdicts
+from coursemine.sources.cells import words
+from coursemine.sources.cells.names import EMAIL, is_personal
+from coursemine.sources.cells.numbers import is_blank, is_number
 from coursemine.sources.times import looks_like_times
 
 Content = Literal["nothing", "private", "use", "ticks", "marks", "grades", "category"]

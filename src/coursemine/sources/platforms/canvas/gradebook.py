@@ -7,9 +7,9 @@ import polars as pl
 from coursemine.course.model import CourseData
 from coursemine.language import later
 from coursemine.sources import tally
-from coursemine.sources.gradebook import Graded, aliases, read_gradebook
-from coursemine.sources.names import tidied
-from coursemine.sources.numbers import read_numbers
+from coursemine.sources.assembly.gradebook import Graded, aliases, read_gradebook
+from coursemine.sources.cells.names import tidied
+from coursemine.sources.cells.numbers import read_numbers
 from coursemine.sources.options import ReadOptions
 from coursemine.sources.table import ROW, Table
 

@@ -9,9 +9,10 @@ from coursemine.course import schema
 from coursemine.course.model import CourseData
 from coursemine.errors import InputError
 from coursemine.language import Note, _
-from coursemine.sources import results, tally
-from coursemine.sources.courses import by_course
-from coursemine.sources.names import tidied, without_people
+from coursemine.sources import tally
+from coursemine.sources.assembly import results
+from coursemine.sources.assembly.courses import by_course
+from coursemine.sources.cells.names import tidied, without_people
 from coursemine.sources.options import ReadOptions
 from coursemine.sources.table import ROW
 from coursemine.sources.times import TimeColumn

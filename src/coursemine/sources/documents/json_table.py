@@ -10,8 +10,8 @@ import polars as pl
 
 from coursemine.errors import InputError
 from coursemine.language import _
-from coursemine.sources import limits
-from coursemine.sources.records import Encoded, Records, decoded
+from coursemine.sources.documents import limits
+from coursemine.sources.documents.records import Encoded, Records, decoded
 from coursemine.sources.table import HEAD_ROWS, ROW, Table, table_in
 
 # The keys of objects, each with the keys within it if it holds objects too.

@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from coursemine.sources import json_values
+from coursemine.sources.documents import json_values
+from coursemine.sources.documents.json_values import NOT_JSON, is_json
 from coursemine.sources.file import damaged
-from coursemine.sources.json_values import NOT_JSON, is_json
 from coursemine.sources.table import HEAD_ROWS
 from coursemine.sources.text import Text
 

@@ -10,9 +10,9 @@ from coursemine.course.model import CourseData
 from coursemine.errors import InputError
 from coursemine.language import Note, _, later
 from coursemine.sources import tally
-from coursemine.sources.courses import by_course
-from coursemine.sources.names import as_ids, on_distinct, tidied
-from coursemine.sources.numbers import read_numbers
+from coursemine.sources.assembly.courses import by_course
+from coursemine.sources.cells.names import as_ids, on_distinct, tidied
+from coursemine.sources.cells.numbers import read_numbers
 from coursemine.sources.options import ReadOptions
 from coursemine.sources.table import ROW, Table
 from coursemine.sources.times import read_times

@@ -8,9 +8,9 @@ import polars as pl
 from coursemine.course.model import CourseData
 from coursemine.language import Note, later
 from coursemine.sources import tally
-from coursemine.sources.courses import telling
+from coursemine.sources.assembly.courses import telling
+from coursemine.sources.assembly.related import Related, Shape, events, key, looked_up, with_traces
 from coursemine.sources.options import ReadOptions
-from coursemine.sources.related import Related, Shape, events, key, looked_up, with_traces
 from coursemine.sources.table import Table
 
 

@@ -9,9 +9,9 @@ from msgspec import Raw, Struct
 from coursemine.course.model import CourseData
 from coursemine.language import later
 from coursemine.sources import tally
-from coursemine.sources.ledger import Ledger
+from coursemine.sources.assembly.ledger import Ledger
+from coursemine.sources.documents.records import Records, decoded
 from coursemine.sources.options import ReadOptions
-from coursemine.sources.records import Records, decoded
 from coursemine.sources.stream import (
     NO_RESULT,
     NOBODY,

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from coursemine.sources.gradebook import NO_MARK
-from coursemine.sources.numbers import BLANKS
-from coursemine.sources.plain import words
+from coursemine.sources.assembly.gradebook import NO_MARK
+from coursemine.sources.cells import words
+from coursemine.sources.cells.numbers import BLANKS
 from coursemine.sources.table import ROW, Table
 
 _MOST_ROWS, _ROWS_SEEN = 3, 40

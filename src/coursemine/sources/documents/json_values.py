@@ -8,7 +8,7 @@ from typing import TypeVar
 import msgspec
 from msgspec import Raw
 
-from coursemine.sources import limits
+from coursemine.sources.documents import limits
 from coursemine.sources.file import damaged, whole
 from coursemine.sources.text import Text
 

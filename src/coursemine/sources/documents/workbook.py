@@ -11,7 +11,7 @@ import polars as pl
 
 from coursemine.errors import InputError
 from coursemine.language import _
-from coursemine.sources import limits
+from coursemine.sources.documents import limits
 from coursemine.sources.file import BLOCK_BYTES, File, damaged, whole
 from coursemine.sources.table import HEAD_ROWS, ROW, Table, table_in
 

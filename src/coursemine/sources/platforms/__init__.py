@@ -1,0 +1,4 @@
+"""A module for each kind of file. Each is listed in `sources.readers`.
+
+They are made of `documents`, `cells` and `assembly`, and one platform never imports another.
+"""
