@@ -20,10 +20,8 @@ from coursemine.sources.assembly.gradebook import aliases
 from coursemine.sources.documents.json_table import as_table
 from coursemine.sources.file import File, damaged
 from coursemine.sources.options import ReadOptions
-from coursemine.sources.platforms.plain import shape
 from coursemine.sources.platforms.plain.columns import Columns
-from coursemine.sources.reader import Reader
-from coursemine.sources.readers import READERS
+from coursemine.sources.readers import PLAIN, reader_of
 from coursemine.sources.reading import open_file
 from coursemine.sources.table import Table
 
@@ -103,18 +101,14 @@ class Roster:
 
 
 def _people(table: Table, options: ReadOptions) -> list[dict[str, Any]]:
-    for reader in READERS:
-        if isinstance(reader, Reader) and _is_platforms(reader) and reader.recognises(table):
-            pseudonyms = Remembering()
-            parts = reader.read(table, ReadOptions(pseudonyms=pseudonyms))
-            return [row for part in parts for row in _remembered(part, pseudonyms)]
+    reader = reader_of(table)
+    # The reader of plain tables wants use or marks, which a roster need not have.
+    if reader and reader is not PLAIN and not reader.together:
+        pseudonyms = Remembering()
+        parts = reader.read(table, ReadOptions(pseudonyms=pseudonyms))
+        return [row for part in parts for row in _remembered(part, pseudonyms)]
     found = aliases(table, table.rows(), **Columns(table, options).identities)
     return found.rename({"person": "row"}).to_dicts()
-
-
-def _is_platforms(reader: Reader[Any]) -> bool:
-    """The reader of plain tables wants use or marks, which a roster need not have."""
-    return reader.takes is Table and reader.read is not shape.read
 
 
 def _remembered(data: CourseData, pseudonyms: Remembering) -> list[dict[str, Any]]:

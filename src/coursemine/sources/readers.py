@@ -1,38 +1,80 @@
-"""Every reader. The first to recognise a document gets it, so the general ones come last."""
+"""Every reader, in the order in which they are tried. Each is imported when its turn comes.
 
-from typing import Any
+A reader is a module with two functions:
 
-from coursemine.sources.documents.records import Records
+    recognises(document) -> bool                      looks only at its `head` and `header`
+    read(document, options) -> Iterable[CourseData]   a part for each course in it
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Literal
+
+from coursemine.course.model import CourseData
 from coursemine.sources.file import File
-from coursemine.sources.moodle.readers import PARTICIPANTS
-from coursemine.sources.moodle.readers import READERS as MOODLE
-from coursemine.sources.moodle_site import backup
-from coursemine.sources.platforms import blackboard, caliper, openedx, oulad, xapi
-from coursemine.sources.platforms.brightspace import data_sets as brightspace_data_sets
-from coursemine.sources.platforms.brightspace import gradebook as brightspace_gradebook
-from coursemine.sources.platforms.canvas import analytics as canvas_analytics
-from coursemine.sources.platforms.canvas import data2 as canvas_data2
-from coursemine.sources.platforms.canvas import gradebook as canvas_gradebook
-from coursemine.sources.platforms.plain import shape
-from coursemine.sources.reader import Reader, SetReader
+from coursemine.sources.options import ReadOptions
 from coursemine.sources.table import Table
 
-_PLAIN = Reader(Table, shape.recognises, shape.read)
-# These take almost any table that has names in it.
-LOOSE = (PARTICIPANTS, _PLAIN)
-READERS: list[Reader[Any] | SetReader] = [
-    Reader(File, backup.recognises, backup.read),
-    Reader(Records, xapi.recognises, xapi.read),
-    Reader(Records, caliper.recognises, caliper.read),
-    Reader(Records, openedx.recognises, openedx.read),
-    Reader(Table, canvas_gradebook.recognises, canvas_gradebook.read),
-    Reader(Table, canvas_analytics.recognises, canvas_analytics.read),
-    SetReader(canvas_data2.recognises, canvas_data2.read),
-    Reader(Table, blackboard.recognises, blackboard.read),
-    Reader(Table, brightspace_gradebook.recognises, brightspace_gradebook.read),
-    SetReader(brightspace_data_sets.recognises, brightspace_data_sets.read),
-    SetReader(oulad.recognises, oulad.read),
-    # Moodle's downloads come in any language, so they are known by their layout alone.
-    *MOODLE,
-    _PLAIN,
-]
+if TYPE_CHECKING:
+    from coursemine.sources.documents.records import Records
+
+
+@dataclass(frozen=True)
+class Reader:
+    module: str
+    # A tar archive's `File`, JSON `Records`, or a `Table` for each sheet.
+    takes: Literal["tar", "records", "table"] = "table"
+    # Its tables only make sense together, so `read` is given all of them at once.
+    together: bool = False
+    # It takes almost any table that has names in it.
+    loose: bool = False
+
+    def recognises(self, document: "File | Records | Table") -> bool:
+        return _form(document) == self.takes and self._imported().recognises(document)
+
+    def read(
+        self, document: "File | Records | Table | Sequence[Table]", options: ReadOptions
+    ) -> Iterable[CourseData]:
+        parts: Iterable[CourseData] = self._imported().read(document, options)
+        return parts
+
+    def _imported(self) -> Any:
+        return import_module(self.module)
+
+
+PLAIN = Reader("coursemine.sources.platforms.plain.shape", loose=True)
+READERS = (
+    Reader("coursemine.sources.moodle_site.backup", takes="tar"),
+    Reader("coursemine.sources.platforms.xapi", takes="records"),
+    Reader("coursemine.sources.platforms.caliper", takes="records"),
+    Reader("coursemine.sources.platforms.openedx", takes="records"),
+    Reader("coursemine.sources.moodle.log"),  # the commonest file, and unlike any other
+    Reader("coursemine.sources.platforms.canvas.gradebook"),
+    Reader("coursemine.sources.platforms.canvas.analytics"),
+    Reader("coursemine.sources.platforms.canvas.data2", together=True),
+    Reader("coursemine.sources.platforms.blackboard"),
+    Reader("coursemine.sources.platforms.brightspace.gradebook"),
+    Reader("coursemine.sources.platforms.brightspace.data_sets", together=True),
+    Reader("coursemine.sources.platforms.oulad", together=True),
+    # These come in any language, so they are known by their layout alone.
+    Reader("coursemine.sources.moodle.log_dump"),
+    Reader("coursemine.sources.moodle.legacy_log"),
+    Reader("coursemine.sources.moodle.worksheet"),
+    Reader("coursemine.sources.moodle.quiz_results"),
+    Reader("coursemine.sources.moodle.gradebook"),
+    Reader("coursemine.sources.moodle.completion"),
+    Reader("coursemine.sources.moodle.participants", loose=True),
+    PLAIN,
+)
+
+
+def reader_of(document: "File | Records | Table", *, loose: bool = True) -> Reader | None:
+    tried = (reader for reader in READERS if loose or not reader.loose)
+    return next((reader for reader in tried if reader.recognises(document)), None)
+
+
+def _form(document: "File | Records | Table") -> str | None:
+    if isinstance(document, File):
+        return "tar" if document.head[257:262] == b"ustar" else None
+    return "table" if isinstance(document, Table) else "records"

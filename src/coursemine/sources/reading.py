@@ -19,8 +19,7 @@ from coursemine.sources.documents.workbook import is_workbook, open_workbook
 from coursemine.sources.file import File, damaged
 from coursemine.sources.finding import DATA_SUFFIXES, Finder
 from coursemine.sources.options import ReadOptions
-from coursemine.sources.reader import SetReader
-from coursemine.sources.readers import LOOSE, READERS
+from coursemine.sources.readers import Reader, reader_of
 from coursemine.sources.table import Table
 from coursemine.sources.tally import NOT_A_STUDENT, listed
 from coursemine.sources.text import Text
@@ -81,7 +80,7 @@ class _Reading:
         self._parts: list[CourseData] = []
         self._notes: list[Note] = []
         self._unfound = set(options.columns.values())
-        self._sets: dict[SetReader, list[Table]] = defaultdict(list)
+        self._sets: dict[Reader, list[Table]] = defaultdict(list)
 
     def add(self, file: File) -> None:
         if self._offer(file):
@@ -154,17 +153,14 @@ class _Reading:
     ) -> bool:
         if isinstance(document, Table):
             self._unfound = {header for header in self._unfound if not document.has(header)}
-        for reader in (reader for reader in READERS if loose or reader not in LOOSE):
-            if isinstance(reader, SetReader):
-                if isinstance(document, Table) and reader.recognises(document):
-                    self._sets[reader].append(document)
-                    self._notes += notes
-                    return True
-            elif isinstance(document, reader.takes) and reader.recognises(document):
-                parts = reader.read(document, self._options)
-                self._parts += (replace(part, notes=(*notes, *part.notes)) for part in parts)
-                return True
-        return False
+        reader = reader_of(document, loose=loose)
+        if reader and reader.together and isinstance(document, Table):
+            self._sets[reader].append(document)
+            self._notes += notes
+        elif reader:
+            parts = reader.read(document, self._options)
+            self._parts += (replace(part, notes=(*notes, *part.notes)) for part in parts)
+        return reader is not None
 
     def _pass_over(self, document: Records | Table) -> None:
         if isinstance(document, Table):
