@@ -4,7 +4,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from coursemine.errors import CoursemineError, InputError, LimitError, SettingError, WarehouseError
-from coursemine.language import translated
 from coursemine.version import VERSION
 
 if TYPE_CHECKING:
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
     from coursemine.api.warehouse import Warehouse
     from coursemine.batch.cluster import cluster
     from coursemine.batch.run import analyse_all
+    from coursemine.language import translated
     from coursemine.mining import Transactions, itemsets, rules
     from coursemine.mining.fuzzy import Memberships, fuzzy_itemsets, fuzzy_rules
 
@@ -69,6 +69,7 @@ _HOMES = {
     "read_all": "api.reading",
     "rules": "mining",
     "student_key": "api.progress",
+    "translated": "language",
 }
 
 

@@ -1,3 +1,52 @@
-from coursemine.cli import main
+"""The `coursemine` process: its start, Ctrl-C and its end. `cli` has the commands."""
 
-main(prog_name="coursemine")
+import atexit
+import gc
+import os
+import signal
+import sys
+
+from coursemine.errors import INTERRUPTED
+
+_LONG_RUNNING = {"serve", "sync", "batch", "import"}
+
+
+def run() -> None:
+    interrupted = False
+
+    def interrupt(*_details: object) -> None:
+        nonlocal interrupted
+        interrupted = True
+        raise KeyboardInterrupt
+
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, interrupt)
+    if _LONG_RUNNING.isdisjoint(sys.argv):
+        gc.set_threshold(500_000)  # Imports make many objects and no garbage.
+    code: object = None
+    # Registered first, so that it runs after every library's own cleaning up.
+    atexit.register(lambda: _leave(code))
+    try:
+        from coursemine.cli import main
+
+        main(prog_name="coursemine")
+    except SystemExit as leaving:
+        code = INTERRUPTED if interrupted and leaving.code else leaving.code
+    except BaseException:
+        # A compiled library turns Ctrl-C into an error of its own.
+        if not interrupted:
+            raise
+        code = INTERRUPTED
+    sys.exit(code)  # type: ignore[arg-type]
+
+
+def _leave(code: object) -> None:
+    """Freeing every object one by one would take a quarter of a second."""
+    if code == 0:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    run()

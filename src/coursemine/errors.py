@@ -1,5 +1,7 @@
 """Every error that a user can cause. Each message says what is wrong and what to do."""
 
+INTERRUPTED = 130  # the exit code after Ctrl-C, as shells report it
+
 
 class CoursemineError(Exception):
     """The root of the tree. Interfaces show these without a traceback."""

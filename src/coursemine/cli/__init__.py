@@ -20,7 +20,7 @@ from coursemine.cli import (
     warehouse,
     who,
 )
-from coursemine.errors import CoursemineError
+from coursemine.errors import INTERRUPTED, CoursemineError
 from coursemine.version import VERSION
 
 _MODULES = (reports, serve, analyses, comparing, mining, fuzzy, who, warehouse, sync, batch)
@@ -66,6 +66,9 @@ class _Main(click.Group):
             raise _Refusal(
                 "There is not enough memory for this. Give a shorter period or fewer items."
             ) from error
+        except KeyboardInterrupt:
+            click.echo("\nStopped.", err=True)
+            ctx.exit(INTERRUPTED)
         except BrokenPipeError:
             raise
         except OSError as error:

@@ -78,6 +78,8 @@ def sentences(*parts: object) -> str:
 
 @cache
 def _separators(locale: str) -> dict[int, str]:
+    if locale == "en":  # as Python writes them, with no wait for Babel
+        return {}
     from babel.numbers import get_decimal_symbol, get_group_symbol
 
     return str.maketrans({".": get_decimal_symbol(locale), ",": get_group_symbol(locale)})
