@@ -66,11 +66,11 @@ def _renumbered(table: pl.DataFrame, keys: dict[str, pl.Series]) -> pl.DataFrame
 
 
 def _aliases(people: pl.DataFrame, pseudonyms: Pseudonyms) -> pl.DataFrame:
-    rows = [
-        (person, kind, pseudonyms.of(identity))
-        for kind in schema.ALIAS_KINDS
-        if kind in people.columns
-        for person, identity in zip(people["person"], people[kind].cast(pl.String), strict=True)
-        if identity and identity.strip()
-    ]
-    return pl.DataFrame(rows, schema=schema.ALIASES, orient="row")
+    kinds = [kind for kind in schema.ALIAS_KINDS if kind in people.columns]
+    if not kinds:
+        return conform("aliases", None)
+    cells = people.select("person", pl.col(kinds).cast(pl.String))
+    cells = cells.unpivot(index="person", variable_name="kind")
+    cells = cells.filter(pl.col("value").str.strip_chars() != "")
+    keys = pl.Series("key", pseudonyms.of_each(cells["value"].to_list()), pl.String)
+    return conform("aliases", cells.with_columns(keys))

@@ -1,13 +1,11 @@
 """Keyed hashes that stand in for ids, names and emails."""
 
 import hmac
-import re
 import secrets
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-_BETWEEN_NAMES = re.compile(r"[\s,]+")
 _TYPESET = str.maketrans("’‘ʼ‐–—", "'''---")
 
 
@@ -19,8 +17,15 @@ class Pseudonyms:
     key: bytes = field(default_factory=lambda: secrets.token_bytes(32), repr=False)
 
     def of(self, identity: str) -> str:
-        message = f"{self.source}\0{one_form(identity)}"
-        return hmac.digest(self.key, message.encode(), "sha256")[:12].hex()
+        return self.of_each([identity])[0]
+
+    def of_each(self, identities: Iterable[str]) -> list[str]:
+        begun, hashes = hmac.new(self.key, f"{self.source}\0".encode(), "sha256"), []
+        for identity in identities:
+            own = begun.copy()
+            own.update(one_form(identity).encode())
+            hashes.append(own.hexdigest()[:24])
+        return hashes
 
     def ties(self, same_person: Mapping[str, str] | None) -> list[tuple[str, str]]:
         """The user's pairs of identities that are one person, as `combine` takes them."""
@@ -29,5 +34,6 @@ class Pseudonyms:
 
 def one_form(identity: str) -> str:
     """The same for any letter case and spacing, and for "Surname, Given" in either order."""
-    plain = unicodedata.normalize("NFKC", identity).casefold().translate(_TYPESET)
-    return " ".join(sorted(filter(None, _BETWEEN_NAMES.split(plain))))
+    plain = unicodedata.normalize("NFKC", identity).casefold()
+    plain = plain if plain.isascii() else plain.translate(_TYPESET)
+    return " ".join(sorted(plain.replace(",", " ").split()))

@@ -1,6 +1,6 @@
 """Rows of text cells, whatever file they came from."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import dataclass, replace
@@ -40,7 +40,7 @@ class Table:
     @cached_property
     def head(self) -> pl.DataFrame:
         """The first rows, for recognising the table without reading all of it."""
-        return self._body(self.top)
+        return self._body(self.top, self.columns)
 
     @property
     def columns(self) -> list[str]:
@@ -57,9 +57,13 @@ class Table:
     def header_of(self, column: str) -> str:
         return self.header[int(column)]
 
-    def batches(self) -> Iterator[pl.DataFrame]:
-        """All rows, some megabytes at a time. There is at least one batch."""
-        batches, context = map(self._body, self.grid()), copy_context()
+    def batches(self, columns: Iterable[str] | None = None) -> Iterator[pl.DataFrame]:
+        """All rows, some megabytes at a time. There is at least one batch.
+
+        Given `columns`, it is as if the table had no others.
+        """
+        wanted = self.columns if columns is None else list(dict.fromkeys(columns))
+        batches, context = (self._body(raw, wanted) for raw in self.grid()), copy_context()
 
         def following() -> pl.DataFrame | None:
             return next(batches, None)
@@ -84,17 +88,15 @@ class Table:
         pairs = zip(map(plain, self.header), self.columns, strict=True)
         return dict(reversed(list(pairs)))
 
-    def _body(self, raw: pl.DataFrame) -> pl.DataFrame:
+    def _body(self, raw: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
         cells = (
-            _tidy(pl.col(str(self.first_column + int(column)))).alias(column)
-            for column in self.columns
+            _tidy(pl.col(str(self.first_column + int(column)))).alias(column) for column in columns
         )
         rows = raw.lazy().filter(pl.col(ROW) >= self.header_row + self.has_header)
         rows = rows.filter(~pl.col(ROW).is_in(self.subheader)) if self.subheader else rows
         rows = rows.select(*cells, ROW).filter(pl.any_horizontal(pl.exclude(ROW).is_not_null()))
         if self.has_header:  # downloads pasted one below the other repeat their header
-            pairs = zip(self.columns, self.header, strict=True)
-            differs = (pl.col(column).ne_missing(header or None) for column, header in pairs)
+            differs = (pl.col(c).ne_missing(self.header_of(c) or None) for c in columns)
             rows = rows.filter(pl.any_horizontal(differs))
         return rows.collect(engine="in-memory")
 

@@ -180,3 +180,19 @@ def test_two_courses_of_one_name_in_a_sites_log(site, truth, tmp_path):
         one = found[str(expected["course_id"])]
         assert set(expected["students"]["user_ids"]) <= set(ids(one, students(one)))
         assert one.activities.height == len(expected["activities"])
+
+
+@pytest.mark.parametrize("address", ["1", "192.", "192.0.2", "2001:db8"])
+def test_a_log_cut_inside_its_last_cell_is_refused(tmp_path, address):
+    viewed = "The user with id '7' viewed the 'page' activity with course module id '3'."
+    row = f'"3/04/24, 10:00",Ida Voss,-,Page: Notes,Page,Viewed,{viewed},web,'
+    lines = [f"{HEADER},Origin,IP address", row + "192.0.2.7", row + "2001:db8::7", row + address]
+    (tmp_path / "cut.csv").write_text("\n".join(lines), encoding="utf-8")
+    with pytest.raises(InputError, match=r"row 4.*cut short"):
+        course(tmp_path / "cut.csv")
+
+
+def test_a_number_sign_in_a_description_is_not_a_value(typed):
+    odd = "The user with id '7' viewed page #2 of the 'book' activity with course module id '3'."
+    found = typed(("Ida Voss", "Book: Notes", odd), ("Ida Voss", "Book: Notes", odd))
+    assert found.activities.select("lms_id", "kind").rows() == [("3", "book")]

@@ -8,6 +8,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from coursemine.sources.moodle.entries import MEANING, TEXT
@@ -15,6 +16,7 @@ from coursemine.sources.moodle.entries import MEANING, TEXT
 LOOKS_LIKE = r"(?i)^the user with (the )?id\b|with (the )?course module id\b"
 
 _VALUES = 7
+_ODD = np.uint64(0x9E3779B97F4A7C15)
 _USER = r"user (?:with (?:the )?id )?#"
 # The first pattern that is found in a wording gives its meaning. `#` stands for a value.
 _MEANINGS = {
@@ -71,33 +73,62 @@ class _Wording(NamedTuple):
 
 
 _WORDINGS = pl.Schema(
-    [("meaning", MEANING), ("named_module", TEXT), *((place, pl.UInt8()) for place in _PLACES)]
+    [("meaning", MEANING), ("named_module", TEXT), *((place, pl.UInt32()) for place in _PLACES)]
 )
 
 
 def read_descriptions(descriptions: pl.Series) -> pl.DataFrame:
     """For each description: `meaning`, and what it names of `_PLACES`."""
-    pieces = _quoted(descriptions).str.splitn("'", 2 * _VALUES + 2).struct.unnest()
-    fixed, values = pieces.columns[:-1:2], pieces.columns[1:-1:2]
-    wording = pieces.select(pl.concat_str(fixed, separator="#", ignore_nulls=True)).to_series()
-    distinct = wording.unique()
+    pieces = _Pieces(_quoted(descriptions))
+    digests = pieces.digests_of_wordings()
+    first = digests.arg_unique()
+    known, kinds = _wordings(pieces.wordings(first))
+    kinds = digests.replace_strict(digests[first], kinds)
+    value = {name: pieces.values(known[name].gather(kinds)) for name in _PLACES}
+    return pl.DataFrame(
+        {
+            "meaning": known["meaning"].gather(kinds),
+            **{name: value[name].cast(TEXT) for name in ("user", "subject", "course", "activity")},
+            "module": value["module"].cast(TEXT).fill_null(known["named_module"].gather(kinds)),
+            "number": value["number"].cast(pl.Int64, strict=False),
+        }
+    )
+
+
+class _Pieces:
+    """Descriptions cut at their quotes, so that wording and values take turns."""
+
+    def __init__(self, descriptions: pl.Series) -> None:
+        self._rows = descriptions.str.split("'")
+        self._all = self._rows.explode()
+        self._counts = self._rows.list.len().to_numpy()
+        self._starts = np.cumsum(self._counts, dtype=np.uint32) - self._counts
+
+    def digests_of_wordings(self) -> pl.Series:
+        """Joining every row's wording only to compare it would take five times as long."""
+        hashes, digests = self._all.hash().to_numpy(), self._counts.astype(np.uint64)
+        for at in range(0, min(2 * _VALUES + 1, self._counts.max(initial=0)), 2):
+            digests *= _ODD
+            digests += hashes.take(self._starts + at, mode="clip") * (at < self._counts)
+        return pl.Series(digests)
+
+    def wordings(self, rows: pl.Series) -> pl.Series:
+        fixed = (pl.first().list.get(2 * at, null_on_oob=True) for at in range(_VALUES + 1))
+        joined = pl.concat_str(fixed, separator="'", ignore_nulls=True)
+        return self._rows[rows].to_frame().select(joined).to_series()
+
+    def values(self, places: pl.Series) -> pl.Series:
+        """Each row's value in its place."""
+        return self._all.gather(2 * places + 1 + pl.Series(self._starts))
+
+
+def _wordings(texts: pl.Series) -> tuple[pl.DataFrame, pl.Series]:
+    """The distinct `_Wording`s of these texts, and each text's row among them."""
     # A few wordings hold numbers without quotes, and would all be different.
-    alike = distinct.str.replace_all(r"\d+", "0").str.replace_all(r"\s+", " ").str.to_lowercase()
-    known = pl.DataFrame(list(map(_wording, alike)), schema=_WORDINGS, orient="row")
-    rows = wording.to_frame("wording").join(
-        known.with_columns(wording=distinct), on="wording", how="left", maintain_order="left"
-    )
-
-    def picked(name: str) -> pl.Expr:
-        places = known[name].drop_nulls().unique()
-        chosen = [pl.when(pl.col(name) == at).then(pieces[values[at]]) for at in places]
-        return pl.coalesce([*chosen, pl.lit(None, pl.String)]).alias(name)
-
-    return rows.select("meaning", "named_module", *map(picked, _PLACES)).select(
-        pl.exclude("module", "named_module", "number"),
-        pl.coalesce(pl.col("module").cast(TEXT), "named_module"),
-        pl.col("number").cast(pl.Int64, strict=False),
-    )
+    alike = texts.str.replace_all(r"\d+", "0")
+    distinct = alike.unique()
+    known = pl.DataFrame(list(map(_wording, distinct)), schema=_WORDINGS, orient="row")
+    return known, alike.replace_strict(distinct, range(len(distinct)), return_dtype=pl.UInt32)
 
 
 def _quoted(descriptions: pl.Series) -> pl.Series:
@@ -112,7 +143,8 @@ def _quoted(descriptions: pl.Series) -> pl.Series:
 
 
 @lru_cache(maxsize=4096)
-def _wording(text: str) -> _Wording:
+def _wording(written: str) -> _Wording:
+    text = re.sub(r"\s+", " ", written).lower().replace("#", "").replace("'", "#")
     meanings = (name for name, pattern in _MEANINGS.items() if re.search(pattern, text))
     found = {name: re.search(pattern, text) for name, pattern in _PLACES.items()}
     places = {name: m and text.count("#", 0, m.end()) - 1 for name, m in found.items()}

@@ -1,6 +1,6 @@
 """The rows of a log, whichever form it came in, before they are sorted into courses."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import polars as pl
@@ -75,6 +75,8 @@ class Log:
     unreadable: int
     timezone: str | None
     notes: tuple[Note, ...]
+    # As the file has it.
+    last_row: pl.DataFrame
     # The rows say what was done, not only where.
     tells_actions: bool = True
 
@@ -85,19 +87,21 @@ def read_entries(
     kind: str,
     time: str | None,
     parse: Callable[[pl.DataFrame], pl.DataFrame],
+    columns: Iterable[str] | None = None,
 ) -> Log:
     """Read batch by batch. `parse` gives the columns of `ENTRIES` that the format has."""
     clock = TimeColumn(options, file=table.file, usual_order="dmy")
-    batches, numbers = [], []
-    for batch in table.batches():
+    batches, numbers, last = [], [], pl.DataFrame()
+    for batch in table.batches(columns):
         batches.append(_conformed(parse(batch)))
         numbers.append(batch[ROW])
+        last = batch.tail(1) if batch.height else last
         if time:
             clock.add(batch[time])
     entries = pl.concat(batches)
     if not time:
         untimed = entries.with_columns(time=pl.lit(None, TIME))
-        return Log(table.file, kind, untimed, 0, options.timezone, ())
+        return Log(table.file, kind, untimed, 0, options.timezone, (), last)
     times = clock.finish()
     unreadable = pl.concat(numbers).filter(times.values.is_null())
     if 2 * len(unreadable) > entries.height:
@@ -111,7 +115,7 @@ def read_entries(
         entries = entries.drop_nulls("time")
     tally = Tally(table.file, kind, unreadable.to_frame().with_columns(reason=pl.lit(NO_TIME)))
     notes = (*times.notes, *tally.notes())
-    return Log(table.file, kind, entries, len(unreadable), times.timezone, notes)
+    return Log(table.file, kind, entries, len(unreadable), times.timezone, notes, last)
 
 
 def counted(rows: pl.DataFrame | pl.LazyFrame, *keys: str | pl.Expr) -> pl.DataFrame:

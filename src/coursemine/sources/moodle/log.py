@@ -9,18 +9,20 @@ import polars as pl
 from coursemine.course.model import CourseData
 from coursemine.errors import InputError
 from coursemine.language import Note, _, later
+from coursemine.sources.file import damaged
 from coursemine.sources.moodle.descriptions import LOOKS_LIKE, read_descriptions
 from coursemine.sources.moodle.entries import MASKED, TEXT, read_entries
 from coursemine.sources.moodle.log_columns import (
     LogColumns,
     find_columns,
+    is_address,
     letters,
     looks_like_a_log,
     type_of,
 )
 from coursemine.sources.moodle.log_parts import parts_of
 from coursemine.sources.options import ReadOptions
-from coursemine.sources.table import Table
+from coursemine.sources.table import ROW, Table
 
 _NO_ACTIONS = later(
     "{file} lacks the Description column, so it tells where people were but not what they did. "
@@ -60,9 +62,10 @@ def read(table: Table, options: ReadOptions) -> list[CourseData]:
     if not columns.description and not (columns.context and columns.component):
         problem = _("This log lacks the Description column. Give the download as Moodle wrote it.")
         raise InputError(problem, file=table.file)
-    log = read_entries(
-        table, options, later("Moodle log"), columns.time, partial(_parse, columns=columns)
-    )
+    parse = partial(_parse, columns=columns)
+    log = read_entries(table, options, later("Moodle log"), columns.time, parse, columns.needed)
+    if columns.address and (last := log.last_row[columns.address].item()) and not is_address(last):
+        raise damaged(table.file, log.last_row[ROW].item())
     if not columns.description and not columns.readable_events:
         note = Note(_NO_ACTIONS, {"file": table.file})
         log = replace(log, tells_actions=False, notes=(*log.notes, note))

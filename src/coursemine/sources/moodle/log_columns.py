@@ -1,6 +1,7 @@
 """Which column of a log is which, when headers are translated, missing or in another order."""
 
 from dataclasses import dataclass
+from ipaddress import ip_address
 
 import polars as pl
 
@@ -29,8 +30,16 @@ class LogColumns:
     component: str | None = None
     event: str | None = None
     description: str | None = None
+    # The last column, if it holds nothing but IP addresses.
+    address: str | None = None
     # Event names are in English, and can stand in for descriptions.
     readable_events: bool = False
+
+    @property
+    def needed(self) -> list[str]:
+        what = [self.description] if self.description else [self.component, self.event]
+        rest = [self.time, self.name, self.affected, self.context, self.address]
+        return list(filter(None, what + rest))
 
 
 def description_column(rows: pl.DataFrame, columns: list[str]) -> str | None:
@@ -66,7 +75,20 @@ def find_columns(table: Table, head: pl.DataFrame) -> LogColumns:
     found = {role: named[role] or guessed.get(role) for role in _ENGLISH}
     readable = bool(found["event"] and share(head[found["event"]], "(?i) viewed$"))
     time = times[0] if times else None
-    return LogColumns(time, **found, description=description, readable_events=readable)
+    last = table.columns[-1]
+    addresses = head[last].head(-1).drop_nulls()
+    address = last if len(addresses) and all(map(is_address, addresses.unique())) else None
+    return LogColumns(
+        time, **found, description=description, address=address, readable_events=readable
+    )
+
+
+def is_address(cell: str) -> bool:
+    try:
+        ip_address(cell)
+    except ValueError:
+        return False
+    return True
 
 
 def share(cells: pl.Series, pattern: str) -> float:

@@ -21,6 +21,7 @@ from coursemine.sources.moodle.entries import (
 from coursemine.sources.moodle.log_columns import share
 
 _FRONT_PAGE = "1"
+_BY_ID = re.compile(r"[^:]*\(\D*(\d+)\W*\)")
 _ONE_VISIT = "30m"
 _ROWS_AT_ONCE = 1_000_000
 UNKNOWN_COURSE = BY_NAME
@@ -171,7 +172,7 @@ def _activities(entries: pl.DataFrame, contexts: dict[str, str], typed: bool) ->
 
 def _is_gone(context: str, key: str, typed: bool) -> bool:
     """A deleted activity has lost its name: it is `Other`, or `Deleted quiz (id '36')`."""
-    by_id = re.fullmatch(rf"[^:]*\(\D*{re.escape(key)}\W*\)", context)
+    by_id = (found := _BY_ID.fullmatch(context)) and found[1] == key
     return context == "Other" or bool(by_id) or (typed and bool(context) and ":" not in context)
 
 
