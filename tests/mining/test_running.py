@@ -1,7 +1,6 @@
 """Limits, threads, interruption and the compiled code's cache."""
 
 import _thread
-import logging
 import multiprocessing
 import os
 import subprocess
@@ -10,13 +9,12 @@ import threading
 import tracemalloc
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
-import numba
 import numpy as np
 import pytest
 
 from coursemine.errors import LimitError
 from coursemine.mining import Transactions, itemsets, pieces, rules
-from coursemine.mining.bitsets import compiling, search
+from coursemine.mining.bitsets import lists, search
 from tests.mining import brute_force
 from tests.mining.brute_force import rows_of
 from tests.mining.test_against_brute_force import best_first
@@ -153,26 +151,36 @@ def test_ctrl_c_ends_an_endless_search_and_its_threads():
             assert not thread.is_alive()
 
 
-def test_compiling_is_announced_only_when_it_happens(tmp_path):
+def compiles(cache):
+    """Whether a new process that counts needs Numba. It must say so if it does."""
     code = (
-        "import logging, numpy; logging.basicConfig(level=logging.INFO);"
-        "from coursemine.mining.bitsets.reading import counts_of;"
-        "counts_of(numpy.zeros(1, numpy.int32), 1)"
+        "import logging, sys, numpy; logging.basicConfig(level=logging.INFO);"
+        "from coursemine.mining.bitsets.lists import counts_of;"
+        "assert counts_of(numpy.array([1, 1], numpy.int32), 2).tolist() == [0, 2];"
+        "print('numba' in sys.modules)"
     )
-    settings = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}
-    runs = [
-        subprocess.run([sys.executable, "-c", code], env=settings, capture_output=True, check=True)
-        for _ in range(2)
-    ]
-    assert [b"Compiling the search" in run.stderr for run in runs] == [True, False]
+    settings = {**os.environ, "NUMBA_CACHE_DIR": str(cache), "NUMBA_BOUNDSCHECK": "0"}
+    run = subprocess.run(
+        [sys.executable, "-c", code], env=settings, capture_output=True, check=True
+    )
+    assert (b"True" in run.stdout) == (b"Compiling the search" in run.stderr)
+    return b"True" in run.stdout
 
 
-def test_kernels_work_where_no_cache_can_be_written(monkeypatch, caplog):
-    def refuse(_):
-        raise RuntimeError("cannot cache function: no locator available")
+def test_a_kernel_is_compiled_once_and_again_if_its_file_is_damaged(tmp_path):
+    assert [compiles(tmp_path), compiles(tmp_path)] == [True, False]
+    (kept,) = tmp_path.iterdir()
+    kept.write_bytes(kept.read_bytes()[:-100])
+    assert [compiles(tmp_path), compiles(tmp_path)] == [True, False]
 
-    monkeypatch.setattr(numba.core.dispatcher.Dispatcher, "enable_caching", refuse)
-    monkeypatch.setattr(compiling._announcer, "said", False)
-    caplog.set_level(logging.INFO, "coursemine")
-    assert compiling.kernel(lambda number: number + 1)(1) == 2
-    assert "Compiling" in caplog.text
+
+def test_kernels_work_where_no_cache_can_be_written(tmp_path):
+    (tmp_path / "file").touch()
+    assert compiles(tmp_path / "file" / "cache")
+
+
+def test_a_kernel_never_misreads_an_array():
+    for kind in (np.int32, np.int64):
+        assert lists.counts_of(np.array([2, 0, 2], kind), 3).tolist() == [1, 0, 2]
+    with pytest.raises(TypeError, match="contiguous"):
+        lists.counts_of(np.zeros(4, np.int32)[::2], 1)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coursemine.errors import InputError
+from coursemine.mining.bitsets.lists import counts_of, lists_of, renumber
 
 Label = int | str
 Integers = NDArray[np.signedinteger[Any]]
@@ -55,8 +56,6 @@ def _as_list(basket: Any, row: int) -> list[Any]:
 
 
 def _numbered(starts: Integers, items: NDArray[np.uint32]) -> Cells:
-    from coursemine.mining.bitsets.reading import counts_of, renumber
-
     largest = int(items.max(initial=0))
     if largest > _DIRECT_LOOKUP + len(items):
         labels, places = np.unique(items, return_inverse=True)
@@ -98,8 +97,6 @@ def cells_of_array(matrix: Any, labels: Iterable[Any] | None) -> Cells:
     if len(names) != width:
         raise InputError(f"The array has {width} columns, but {len(names)} items are named.")
     if not sparse:
-        from coursemine.mining.bitsets.reading import lists_of
-
         return Cells(names, *lists_of(_flags(matrix)))
     matrix = matrix.tocsr(copy=True)
     if not _flags(matrix.data).all():

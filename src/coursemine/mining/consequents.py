@@ -11,6 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from coursemine.mining.bitsets.lists import transposed
+from coursemine.mining.bitsets.search import BitsetSearch
+from coursemine.mining.bitsets.state import Lists
 from coursemine.mining.cells import Integers
 from coursemine.mining.columns import Labels
 from coursemine.mining.constraints import Constraints
@@ -81,10 +84,6 @@ def search_with(
     budget: Budget,
 ) -> Search:
     """A search whose only consequents are these sets."""
-    from coursemine.mining.bitsets.search import BitsetSearch
-    from coursemine.mining.bitsets.sets import transposed
-    from coursemine.mining.bitsets.state import Lists
-
     sets, counts, first = consequents
     budget.spend((len(baskets.values) + int(counts.sum())) * _CELL_WORK + sets.size * _MEMBER_WORK)
     own, added = baskets.counter.holders, baskets.counter.rows_of(sets, counts)

@@ -10,6 +10,8 @@ import numpy as np
 import polars as pl
 
 from coursemine.errors import SettingError
+from coursemine.mining.bitsets.search import BitsetSearch
+from coursemine.mining.bitsets.state import Lists
 from coursemine.mining.columns import Labels, in_order
 from coursemine.mining.constraints import Constraints, least_count, listed, whole, whole_or_none
 from coursemine.mining.limits import ITEMSETS_WAY_OUT, MAX_MEGABYTES, MAX_WORK, Budget
@@ -102,9 +104,6 @@ def itemset_batches(
 
 
 def search_of(baskets: Transactions, labels: Labels, constraints: Constraints) -> Search:
-    from coursemine.mining.bitsets.search import BitsetSearch
-    from coursemine.mining.bitsets.state import Lists
-
     rows = Lists(baskets.starts, baskets.values)
     return BitsetSearch(rows, baskets.counts, labels.codes, constraints)
 

@@ -5,11 +5,12 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
 
+from coursemine.mining.bitsets.sets import SetCounter
 from coursemine.mining.cells import Integers
 from coursemine.mining.columns import Labels
 from coursemine.mining.consequents import (
@@ -37,9 +38,6 @@ from coursemine.mining.ranking import Bar, Best
 from coursemine.mining.rule_request import RuleRequest
 from coursemine.mining.significance import adjust
 from coursemine.mining.transactions import Transactions, check_transactions
-
-if TYPE_CHECKING:
-    from coursemine.mining.bitsets.sets import SetCounter
 
 # Small pieces let the bar rise before much is written that will not last.
 _CANDIDATES_PER_PIECE = 8_192
@@ -154,7 +152,7 @@ class _RuleFrames:
     n: int
     consequents: Consequents
     measures: Sequence[str]
-    counter: "SetCounter | None"
+    counter: SetCounter | None
     min_improvement: float
     max_work: float
 
@@ -173,7 +171,7 @@ class _RuleFrames:
         )
         return frame, work
 
-    def _pruned(self, found: Found, counter: "SetCounter") -> tuple[Found, int]:
+    def _pruned(self, found: Found, counter: SetCounter) -> tuple[Found, int]:
         kept, work = np.zeros(len(found.counts), np.bool_), len(found.counts) * _CANDIDATE_WORK
         for rows, codes in found.by_size():
             better, spent = improving(

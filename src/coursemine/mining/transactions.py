@@ -6,11 +6,14 @@ from functools import cached_property
 from itertools import pairwise
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from coursemine.errors import InputError, LimitError, SettingError
+from coursemine.mining.bitsets.lists import counts_of
+from coursemine.mining.bitsets.sets import SetCounter
+from coursemine.mining.bitsets.state import Lists
 from coursemine.mining.cells import (
     Cells,
     Integers,
@@ -22,9 +25,6 @@ from coursemine.mining.cells import (
 )
 from coursemine.mining.constraints import Flags, listed
 from coursemine.mining.tables import cells_of_frame
-
-if TYPE_CHECKING:
-    from coursemine.mining.bitsets.sets import SetCounter
 
 MAX_NEGATED_CELLS = 200_000_000
 
@@ -155,15 +155,10 @@ class Transactions:
     @cached_property
     def counts(self) -> Integers:
         """How many rows hold each item."""
-        from coursemine.mining.bitsets.reading import counts_of
-
         return np.asarray(counts_of(self.values, len(self.items)))
 
     @cached_property
-    def counter(self) -> "SetCounter":
-        from coursemine.mining.bitsets.sets import SetCounter
-        from coursemine.mining.bitsets.state import Lists
-
+    def counter(self) -> SetCounter:
         return SetCounter(Lists(self.starts, self.values), len(self.items))
 
     @cached_property

@@ -1,1 +1,1 @@
-"""The compiled counting behind every search. Importing its modules imports Numba."""
+"""What the kernels count on: rows as lists and bitsets, and a search laid out in arrays."""

@@ -3,13 +3,19 @@
 import numpy as np
 
 from coursemine.mining.bitsets import state
-from coursemine.mining.bitsets.counting import SMALL_TABLE
-from coursemine.mining.bitsets.lanes import LANES, ROWS_PER_WORD
-from coursemine.mining.bitsets.rows import PLANES, merge_rows, pack_rows
-from coursemine.mining.bitsets.sets import transposed
-from coursemine.mining.bitsets.state import Array, Lists, Rows, Table
-from coursemine.mining.bitsets.walk import walk
+from coursemine.mining.bitsets.lists import transposed
+from coursemine.mining.bitsets.state import (
+    LANES,
+    PLANES,
+    ROWS_PER_WORD,
+    SMALL_TABLE,
+    Array,
+    Lists,
+    Rows,
+    Table,
+)
 from coursemine.mining.constraints import Constraints
+from coursemine.mining.machine_code import Kernel
 from coursemine.mining.pieces import Aim, Found, Piece, Task
 
 _KINDS = {"all": state.ALL, "closed": state.CLOSED, "maximal": state.MAXIMAL, "rules": state.RULES}
@@ -23,6 +29,10 @@ _CODES_PER_ROW = 12
 # would mean reading this many cells.
 SHARED_DENSITY = 1 / 24
 SHARED_CELLS = 30_000_000
+
+_merge = Kernel("rows", "merge")
+_pack = Kernel("rows", "pack")
+_walk = Kernel("walk", "walk")
 
 
 class BitsetSearch:
@@ -47,7 +57,10 @@ class BitsetSearch:
         self.cells = cells = len(self._rows.items)
         if cells > SHARED_DENSITY * len(lengths) * len(order) and lengths @ lengths > SHARED_CELLS:
             table = self._new_table(self._blocks * self._words * LANES)
-            self._shared = table, pack_rows(self._rows, self._blocks, table, _longs(PLANES))
+            self._shared = (
+                table,
+                _pack(self._rows, len(lengths), self._blocks, table, _longs(PLANES)),
+            )
             self._rows = _new_rows(0, 0)
             self._holders = Lists(_longs(0), _ints(0))
         else:
@@ -62,7 +75,7 @@ class BitsetSearch:
         items = state.Items(
             self._rows, self._holders, self._groups, self._codes, edges.ravel(), misses.ravel()
         )
-        depth = walk(items, table, plan, stack, self._scratch(), out)
+        depth = _walk(items, table, plan, stack, self._scratch(), out)
         picks = stack.picks[1 : 1 + out.meter[state.PICKED]]
         rest = Task(tuple(stack.path[:depth].tolist()), tuple(picks.tolist()), task.last)
         return Piece(
@@ -198,7 +211,7 @@ def _frequent_part(rows: Lists, order: Array, items: int) -> Rows:
     rank[order] = np.arange(len(order))
     merged = _new_rows(size, len(rows.values))
     source = Rows(*rows, np.ones(size, np.int32))
-    kept = merge_rows(source, np.arange(size, dtype=np.int32), rank, merged, _buckets(size))
+    kept = _merge(source, np.arange(size, dtype=np.int32), size, rank, merged, _buckets(size))
     return Rows(
         merged.starts[: kept + 1], merged.items[: merged.starts[kept]], merged.weights[:kept]
     )

@@ -9,6 +9,17 @@ from typing import Any, NamedTuple
 
 Array = Any  # A NumPy array in Python, and a pointer in a kernel.
 
+LANES = 16
+ROWS_PER_WORD = 32
+PLANES = 32
+SMALL_TABLE = 1 << 18
+
+# For graded counts. Six decimals, thirds and sevenths are exact, and a lane's 32 cells in
+# a block stay below 2³¹.
+ONE = 63_000_000
+BLOCK = 32 * LANES
+TILE = 4
+
 ALL, CLOSED, MAXIMAL, RULES = range(4)
 
 # Places in `Output.meter`.
@@ -120,3 +131,28 @@ class Output(NamedTuple):
     antecedent_counts: Array
     consequents: Array
     meter: Array
+
+
+class Index(NamedTuple):
+    """For counting given itemsets."""
+
+    holders: Lists
+    place: Array  # Where an item's bitset starts in `bits`, or -1 for a rare item.
+    bits: Array
+    words: int
+
+
+class Job(NamedTuple):
+    """For graded counts: the sums of minima of a prefix with each pair of items."""
+
+    cells: Array  # block after block, and in a block item after item
+    prefix: Array  # the prefix's membership in each row
+    items: Array  # in whole tiles
+    sides: Array  # room for one tile's sides in one block
+    sums: Array  # `length` by `length`
+    blocks: int
+    width: int  # all items
+    size: int  # the rows in a block
+    length: int  # of `items`
+    first: int
+    bounded: bool

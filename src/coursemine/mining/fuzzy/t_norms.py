@@ -5,14 +5,18 @@ from typing import Any, Protocol
 import numpy as np
 
 from coursemine.errors import SettingError
+from coursemine.mining.bitsets.state import BLOCK, LANES, ONE, TILE, Job
 from coursemine.mining.cells import Integers
 from coursemine.mining.fuzzy.partition import Floats
+from coursemine.mining.machine_code import Kernel
 
 T_NORMS = ("product", "minimum", "lukasiewicz")
 
 # Sums of floats differ past this digit with the order of the rows.
 DECIMALS = 10
 _CACHE_LINE = 64
+
+_add_minima = Kernel("minima", "add_minima")
 
 
 class Counter(Protocol):
@@ -73,9 +77,6 @@ class _Minima:
     has_own_threads = False
 
     def __init__(self, values: Floats, bounded: bool) -> None:
-        from coursemine.mining.bitsets.lanes import LANES
-        from coursemine.mining.fuzzy.kernel import BLOCK, ONE
-
         width, n = values.shape
         size = min(BLOCK, -(-n // LANES) * LANES)
         self.blocks = _aligned(-(-n // size), width, size)
@@ -87,24 +88,22 @@ class _Minima:
         self.singles: Floats = self.totals / ONE
 
     def pairs(self, prefix: Integers, items: Integers, first: int) -> Floats:
-        from coursemine.mining.fuzzy.kernel import ONE, TILE, Job, add_minima
-
         tiled = np.zeros(-(-len(items) // TILE) * TILE, np.int64)
         tiled[: len(items)] = items
         sums = np.zeros((len(tiled), len(tiled)), np.int64)
         blocks, width, size = self.blocks.shape
-        arrays = (self.blocks, self._joined(prefix, ONE), tiled, _aligned(TILE * size), sums)
+        arrays = (self.blocks, self._joined(prefix), tiled, _aligned(TILE * size), sums)
         numbers = (blocks, width, size, len(tiled), first, self.bounded)
-        add_minima(Job._make([*(array.reshape(-1) for array in arrays), *numbers]))
+        _add_minima(Job._make([*arrays, *numbers]))
         sums = sums[: len(items), first : len(items)]
         counts: Floats = (self.totals[items[first:]] - sums if self.bounded else sums) / ONE
         return counts
 
-    def _joined(self, prefix: Integers, one: int) -> Integers:
-        joined = np.full(self.blocks.shape[::2], one, np.int32)
+    def _joined(self, prefix: Integers) -> Integers:
+        joined = np.full(self.blocks.shape[::2], ONE, np.int32)
         for item in prefix:
             cells = self.blocks[:, item]
-            joined = np.maximum(joined + cells - one, 0) if self.bounded else np.fmin(joined, cells)
+            joined = np.maximum(joined + cells - ONE, 0) if self.bounded else np.fmin(joined, cells)
         return joined
 
 

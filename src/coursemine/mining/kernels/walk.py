@@ -6,17 +6,9 @@ node's own count, and maximal if no item is left. For rules the node is the ante
 count is a rule, so nothing is looked up, and the subtrees of first items are independent.
 """
 
-from coursemine.mining.bitsets.compiling import kernel, step
-from coursemine.mining.bitsets.counting import (
-    count_from_bits,
-    count_from_rows,
-    hand_down_rows,
-    rank_at,
-    take_back_rows,
-)
-from coursemine.mining.bitsets.lanes import LANES, at_least, bare, load, lowest_bit, spread
 from coursemine.mining.bitsets.state import (
     ALL,
+    LANES,
     MAXIMAL,
     NO_TABLE,
     PICKED,
@@ -32,12 +24,21 @@ from coursemine.mining.bitsets.state import (
     Stack,
     Table,
 )
-from coursemine.mining.bitsets.writing import find_consequents, insert, write_node
+from coursemine.mining.kernels.compiling import step
+from coursemine.mining.kernels.counting import (
+    count_from_bits,
+    count_from_rows,
+    hand_down_rows,
+    rank_at,
+    take_back_rows,
+)
+from coursemine.mining.kernels.lanes import at_least, load, lowest_bit, spread
+from coursemine.mining.kernels.writing import find_consequents, insert, write_node
 
 _NODE_WORK = 30
 
 
-@kernel
+@step
 def walk(
     items: Items, table: Table, plan: Plan, stack: Stack, scratch: Scratch, out: Output
 ) -> int:
@@ -45,8 +46,6 @@ def walk(
 
     Returns the length of the path to go on from, or 0 at the end.
     """
-    items, table, stack = bare(items), bare(table), bare(stack)
-    scratch, out = bare(scratch), bare(out)
     meter, replay, work_room, depth = out.meter, plan.replay, plan.work_room, 0
     while True:
         slot = _next_child(stack, depth)

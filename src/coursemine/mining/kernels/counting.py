@@ -4,10 +4,23 @@ Near the root of sparse data that is a tally over lists of items. From the first
 items make a small or dense table, it is sixteen items at a time on bitsets.
 """
 
-from coursemine.mining.bitsets.compiling import step
-from coursemine.mining.bitsets.lanes import (
+from coursemine.mining.bitsets.state import (
     LANES,
+    PLANES,
     ROWS_PER_WORD,
+    SMALL_TABLE,
+    TABLE_DEPTH,
+    TABLE_WORDS,
+    WORK,
+    Array,
+    Items,
+    Plan,
+    Scratch,
+    Stack,
+    Table,
+)
+from coursemine.mining.kernels.compiling import step
+from coursemine.mining.kernels.lanes import (
     at_least,
     bit_count,
     both,
@@ -19,23 +32,11 @@ from coursemine.mining.bitsets.lanes import (
     spread,
     store,
 )
-from coursemine.mining.bitsets.rows import PLANES, merge, pack
-from coursemine.mining.bitsets.state import (
-    TABLE_DEPTH,
-    TABLE_WORDS,
-    WORK,
-    Array,
-    Items,
-    Plan,
-    Scratch,
-    Stack,
-    Table,
-)
+from coursemine.mining.kernels.rows import merge, pack
 
 # Work is counted in operations on one word of one block. Other steps are priced in those.
 _ENTRY_WORK = 6
 _CELL_WORK = 3
-SMALL_TABLE = 1 << 18
 _TABLE_PER_CELL = 8
 
 

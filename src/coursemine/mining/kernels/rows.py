@@ -1,10 +1,9 @@
 """Rows as lists of items: merging equal ones, and turning them into bitsets."""
 
-from coursemine.mining.bitsets.compiling import kernel, step
-from coursemine.mining.bitsets.lanes import LANES, ROWS_PER_WORD, bare, spread, store
-from coursemine.mining.bitsets.state import Array, Lists, Rows, Table
+from coursemine.mining.bitsets.state import LANES, PLANES, ROWS_PER_WORD, Array, Rows, Table
+from coursemine.mining.kernels.compiling import step
+from coursemine.mining.kernels.lanes import spread, store
 
-PLANES = 32
 _GOLDEN = 0x1E3779B97F4A7C15
 
 
@@ -110,29 +109,3 @@ def _set_bits(rows: Rows, row: int, position: int, words: int, table: Table) -> 
     for at in range(rows.starts[row], rows.starts[row + 1]):
         column = rows.items[at]
         table.bits[(column // LANES * words + word) * LANES + column % LANES] |= bit
-
-
-@kernel
-def merge_rows(source: Rows, order: Array, column: Array, into: Rows, buckets: Array) -> int:
-    return merge(bare(source), bare(order), len(order), bare(column), bare(into), bare(buckets))
-
-
-@kernel
-def pack_rows(rows: Rows, blocks: int, table: Table, planes: Array) -> int:
-    return pack(bare(rows), len(rows.weights), blocks, bare(table), bare(planes))
-
-
-@kernel
-def transpose(lists: Lists, into: Lists) -> None:
-    """List where each value occurs. `into.starts` comes in as zeros, with one to spare."""
-    size, targets = len(lists.starts) - 1, len(into.starts) - 2
-    lists, into = bare(lists), bare(into)
-    for at in range(lists.starts[size]):
-        into.starts[lists.values[at] + 2] += 1
-    for target in range(targets):
-        into.starts[target + 2] += into.starts[target + 1]
-    for source in range(size):
-        for at in range(lists.starts[source], lists.starts[source + 1]):
-            place = lists.values[at] + 1
-            into.values[into.starts[place]] = source
-            into.starts[place] += 1

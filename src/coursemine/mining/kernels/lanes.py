@@ -8,12 +8,11 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import config, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-LANES = 16
-ROWS_PER_WORD = 32
+from coursemine.mining.bitsets.state import LANES
 
 _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
 _VECTOR = ir.VectorType(_INT32, LANES)
@@ -57,6 +56,13 @@ def _popcount(builder: Any, value: Any) -> Any:
     return builder.call(function, [value])
 
 
+def _total(builder: Any, value: Any) -> Any:
+    wide = ir.VectorType(_INT64, LANES)
+    signature, name = ir.FunctionType(_INT64, [wide]), f"llvm.vector.reduce.add.v{LANES}i64"
+    function = cgutils.get_or_insert_function(builder.module, signature, name)
+    return builder.call(function, [builder.zext(value, wide)])
+
+
 def _at_least(builder: Any, left: Any, right: Any) -> Any:
     flags = builder.icmp_signed(">=", left, right)
     return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), _INT64)
@@ -64,6 +70,7 @@ def _at_least(builder: Any, left: Any, right: Any) -> Any:
 
 spread = _unary(_lanes, types.int32, _spread)
 popcount = _unary(_lanes, _lanes, _popcount)
+total_of = _unary(types.int64, _lanes, _total)
 both = _binary(_lanes, ir.IRBuilder.and_)
 plus = _binary(_lanes, ir.IRBuilder.add)
 shifted = _binary(_lanes, ir.IRBuilder.shl)
@@ -101,36 +108,3 @@ def store(typing: Any, memory: Any, index: Any, value: Any) -> Any:
         return context.get_dummy_value()
 
     return (types.none(memory, types.int64, _lanes), emit) if memory.dtype == types.int32 else None
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def bare(typing: Any, arrays: Any) -> Any:
-    """The same named tuple with a plain pointer for each array.
-
-    Pointers have no reference counts and no negative indices, so steps compile and run faster.
-    With NUMBA_BOUNDSCHECK=1 the arrays stay, and every index is checked.
-    """
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        if config.BOUNDSCHECK:
-            context.nrt.incref(builder, arrays, values[0])
-            return values[0]
-        return _pointers(context, builder, arrays, values[0])
-
-    return (arrays if config.BOUNDSCHECK else _pointer_type(arrays))(arrays), emit
-
-
-def _pointer_type(kind: Any) -> Any:
-    if isinstance(kind, types.BaseNamedTuple):
-        return types.BaseTuple.from_types([_pointer_type(k) for k in kind], kind.instance_class)
-    return types.CPointer(kind.dtype) if isinstance(kind, types.Array) else kind
-
-
-def _pointers(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-    if isinstance(kind, types.BaseNamedTuple):
-        fields = zip(kind, cgutils.unpack_tuple(builder, value), strict=True)
-        pointers = [_pointers(context, builder, *field) for field in fields]
-        return context.make_tuple(builder, _pointer_type(kind), pointers)
-    if isinstance(kind, types.Array):
-        return context.make_array(kind)(context, builder, value).data
-    return value

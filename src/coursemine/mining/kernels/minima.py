@@ -4,59 +4,22 @@ Memberships are whole numbers up to `ONE`, so sums are exact and the same in any
 blocks that stay in the cache, and a tile of four items by four keeps its sixteen sums in registers.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
-from coursemine.mining.bitsets.compiling import kernel, step
-from coursemine.mining.bitsets.lanes import LANES, bare, load, plus, smaller, spread
-
-# Six decimals, thirds and sevenths are exact, and a lane's 32 cells in a block stay below 2³¹.
-ONE = 63_000_000
-BLOCK = 32 * LANES
-TILE = 4
+from coursemine.mining.bitsets.state import LANES, ONE, TILE, Job
+from coursemine.mining.kernels.compiling import step
+from coursemine.mining.kernels.lanes import load, plus, smaller, spread, total_of
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _total(typing: Any, lanes: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        wide = ir.VectorType(ir.IntType(64), LANES)
-        add = cgutils.get_or_insert_function(
-            builder.module,
-            ir.FunctionType(ir.IntType(64), [wide]),
-            f"llvm.vector.reduce.add.v{LANES}i64",
-        )
-        return builder.call(add, [builder.zext(values[0], wide)])
-
-    return types.int64(lanes), emit
-
-
-class Job(NamedTuple):
-    cells: Any  # block after block, and in a block item after item
-    prefix: Any  # the prefix's membership in each row
-    items: Any  # in whole tiles
-    sides: Any  # room for one tile's sides in one block
-    sums: Any  # `length` by `length`
-    blocks: int
-    width: int  # all items
-    size: int  # the rows in a block
-    length: int  # of `items`
-    first: int
-    bounded: bool
-
-
-@kernel
-def add_minima(given: Job) -> None:
+@step
+def add_minima(job: Job) -> None:
     """For a ≤ b and first ≤ b, add Σ min(side of a, item b) to the sum of a and b.
 
     The side of a is the minimum of the prefix and item a or, if `bounded`, ONE minus their
     Łukasiewicz t-norm.
     """
-    job = bare(given)
     for block in range(job.blocks):
         for a in range(0, job.length, TILE):
             for place in range(TILE):
@@ -113,7 +76,7 @@ def _added(sums: Any, side: Any, right: Any) -> Any:
 
 @step
 def _write(sums: Any, place: int, four: Any) -> None:
-    sums[place] += _total(four[0])
-    sums[place + 1] += _total(four[1])
-    sums[place + 2] += _total(four[2])
-    sums[place + 3] += _total(four[3])
+    sums[place] += total_of(four[0])
+    sums[place + 1] += total_of(four[1])
+    sums[place + 2] += total_of(four[2])
+    sums[place + 3] += total_of(four[3])

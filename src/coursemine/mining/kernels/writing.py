@@ -4,20 +4,9 @@ An item that all the node's rows hold is *free*: adding it changes no count. So 
 its path plus each subset of the free items, and those are written with no more counting.
 """
 
-from coursemine.mining.bitsets.compiling import step
-from coursemine.mining.bitsets.counting import rank_at
-from coursemine.mining.bitsets.lanes import (
-    LANES,
-    at_least,
-    larger,
-    load,
-    lowest_bit,
-    smaller,
-    spread,
-    store,
-)
 from coursemine.mining.bitsets.state import (
     FREE,
+    LANES,
     PICKED,
     RULES,
     WORK,
@@ -27,6 +16,17 @@ from coursemine.mining.bitsets.state import (
     Output,
     Plan,
     Stack,
+)
+from coursemine.mining.kernels.compiling import step
+from coursemine.mining.kernels.counting import rank_at
+from coursemine.mining.kernels.lanes import (
+    at_least,
+    larger,
+    load,
+    lowest_bit,
+    smaller,
+    spread,
+    store,
 )
 
 _ROW_WORK = 4
