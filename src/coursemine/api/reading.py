@@ -20,14 +20,13 @@ from coursemine.errors import SettingError
 from coursemine.language import _, ngettext
 from coursemine.warehouse.placing import as_one_course
 
-File = str | PathLike[str]
 
-
-def read(*files: File, course: str | None = None, **options: Any) -> Course:
+def read(*files: sources.Given, course: str | None = None, **options: Any) -> Course:
     """One course from downloads of any kind, in any order. A folder or zip stands for its files.
 
-    `course` picks one where they hold several, and otherwise says that they all belong to it. The
-    options are those of `read_all`.
+    A data frame of Polars or pandas stands for the file that it would be saved as. `course` picks
+    one where they hold several, and otherwise says that they all belong to it. The options are
+    those of `read_all`.
     """
     courses = read_all(*files, course=course, **options)
     if len(courses) > 1:
@@ -42,7 +41,7 @@ def read(*files: File, course: str | None = None, **options: Any) -> Course:
 
 
 def read_all(
-    *files: File,
+    *files: sources.Given,
     course: str | None = None,
     same_person: Mapping[str, str] | None = None,
     pass_marks: Mapping[str, float | str] | None = None,
@@ -63,7 +62,8 @@ def read_all(
     found = combine(forced or parts, pairs)
     others = partial(named, found) if len(found) > 1 else None
     told = others or (forced and len(parts) > 1)
-    words = [*(Path(file).name for file in files), *_words(reading, len(pairs))]
+    names = (Path(file).name if isinstance(file, str | PathLike) else "TABLE" for file in files)
+    words = [*names, *_words(reading, len(pairs))]
     return [
         Course(data, others, origin=[*words, *(["--course", data.name or ""] if told else [])])
         .counting(include_inactive=include_inactive, everyone=everyone, min_group=min_group)

@@ -1,6 +1,7 @@
 """From the paths that a user gives to the files in them, through folders, zip and gzip."""
 
 import gzip
+import re
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -17,11 +18,12 @@ from coursemine.sources.documents import limits
 from coursemine.sources.file import File, damaged
 
 DATA_SUFFIXES = {
-    *(".csv", ".tsv", ".tab", ".json", ".jsonl", ".ndjson"),
+    *(".csv", ".tsv", ".tab", ".json", ".jsonl", ".ndjson", ".parquet"),
     *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".zip", ".mbz"),
 }
 # These may be data or prose, so their content decides.
 _OPEN_SUFFIXES = {"", ".txt", ".log", ".dat"}
+_WAREHOUSE_TABLE = re.compile(r"[a-z]+-[0-9a-f]{20}\.parquet")
 _OFFICE_MEMBERS = {"[Content_Types].xml", "mimetype"}
 
 
@@ -106,6 +108,8 @@ def _on_disk(path: Path, name: str, *, found: bool) -> File:
 def _is_clutter(file: File) -> bool:
     parts = PurePosixPath(file.name).parts
     if any(part.startswith((".", "~$", "__MACOSX")) for part in parts):
+        return True
+    if _WAREHOUSE_TABLE.fullmatch(parts[-1]):
         return True
     rotated_log = ".log" in parts[-1].lower()  # tracking.log-20240301.gz
     return file.suffix not in DATA_SUFFIXES | _OPEN_SUFFIXES and not rotated_log

@@ -11,6 +11,7 @@ from coursemine.course.model import CourseData, FileAccount
 from coursemine.errors import InputError, SettingError
 from coursemine.language import Note, _, later
 from coursemine.sources.delimited import open_delimited
+from coursemine.sources.documents.frames import is_parquet, open_parquet
 from coursemine.sources.documents.json_table import as_table
 from coursemine.sources.documents.records import Records, open_records
 from coursemine.sources.documents.stray_json import is_stray
@@ -30,15 +31,17 @@ _CLUTTER = later("Files passed over because they are not data: {count} ({files})
 _UNRECOGNISED = later(
     "Files passed over because they are no log, gradebook or table of students: {count} ({files})."
 )
-_NOT_TEXT = (b"%PDF", b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"PAR1", b"Rar!", b"7z\xbc\xaf")
+_NOT_TEXT = (b"%PDF", b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"Rar!", b"7z\xbc\xaf")
 
 
-def read_paths(paths: Iterable[str | PathLike[str]], options: ReadOptions) -> list[CourseData]:
+def read_paths(
+    paths: Iterable[str | PathLike[str]], options: ReadOptions, in_memory: Iterable[File] = ()
+) -> list[CourseData]:
     with ExitStack() as archives:
         finder = Finder(archives)
         finder.add_paths(paths)
         reading = _Reading(options, finder.clutter)
-        for file in finder.files:
+        for file in (*finder.files, *in_memory):
             _log.debug("Reading %s", file.name)
             reading.add(file)
         return reading.finish()
@@ -50,6 +53,8 @@ def open_file(
     """What a file holds, and what the user should know about how it was opened."""
     if is_workbook(file):
         return open_workbook(file), ()
+    if is_parquet(file):
+        return open_parquet(file), ()
     if file.head.startswith(_NOT_TEXT):
         return [], ()
     text = Text.of(file, options.encoding)
