@@ -6,8 +6,8 @@ import pytest
 from babel.dates import get_day_names, get_month_names, get_period_names
 
 from coursemine.errors import InputError
+from coursemine.sources.cells.times import TimeColumn, looks_like_times, read_times
 from coursemine.sources.options import ReadOptions
-from coursemine.sources.times import TimeColumn, looks_like_times, read_times
 
 
 def times(*cells, usual=None, **options):

@@ -61,9 +61,9 @@ def _is_usable(columns: Columns, name: str, value: str) -> bool:
 
 
 def _file_rows(path: str | PathLike[str], encoding: str | None) -> dict[int, dict[str, Any]]:
-    from coursemine.sources.finding import Finder
+    from coursemine.sources.documents.finding import Finder
+    from coursemine.sources.documents.table import Table
     from coursemine.sources.reading import open_file
-    from coursemine.sources.table import Table
 
     with ExitStack() as archives:
         finder = Finder(archives)

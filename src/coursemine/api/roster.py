@@ -17,13 +17,13 @@ from coursemine.course.schema import ALIAS_KINDS
 from coursemine.errors import InputError
 from coursemine.language import _
 from coursemine.sources.assembly.gradebook import aliases
+from coursemine.sources.documents.file import File, damaged
 from coursemine.sources.documents.json_table import as_table
-from coursemine.sources.file import File, damaged
+from coursemine.sources.documents.table import Table
 from coursemine.sources.options import ReadOptions
 from coursemine.sources.platforms.plain.columns import Columns
 from coursemine.sources.readers import PLAIN, reader_of
 from coursemine.sources.reading import open_file
-from coursemine.sources.table import Table
 
 _COLUMNS = pl.Schema({"row": pl.Int64(), **dict.fromkeys(ALIAS_KINDS, pl.String())})
 

@@ -14,10 +14,10 @@ from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 from coursemine.course.pseudonyms import Pseudonyms
 from coursemine.errors import CoursemineError, SettingError, WarehouseError
 from coursemine.language import _
-from coursemine.sources.moodle_site import records, server, service, web
-from coursemine.sources.moodle_site.database import Database, Progress
-from coursemine.sources.moodle_site.log_table import Bookmark
-from coursemine.sources.moodle_site.snapshot import snapshot
+from coursemine.sources.platforms.moodle_site import records, server, service, web
+from coursemine.sources.platforms.moodle_site.database import Database, Progress
+from coursemine.sources.platforms.moodle_site.log_table import Bookmark
+from coursemine.sources.platforms.moodle_site.snapshot import snapshot
 from coursemine.warehouse import retention
 from coursemine.warehouse.catalogue import Catalogue
 from coursemine.warehouse.connections import Connection, SyncStatus

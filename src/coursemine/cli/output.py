@@ -60,7 +60,7 @@ def keep_inputs(target: Path, options: Mapping[str, Any]) -> None:
 
 
 def _reads(given: Path, file: Path) -> bool:
-    from coursemine.sources.finding import DATA_SUFFIXES
+    from coursemine.sources.documents.finding import DATA_SUFFIXES
 
     inside = file.resolve().is_relative_to(given.resolve())
     return file.samefile(given) or (inside and file.suffix.lower() in DATA_SUFFIXES)

@@ -12,9 +12,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal
 
 from coursemine.course.model import CourseData
-from coursemine.sources.file import File
+from coursemine.sources.documents.file import File
+from coursemine.sources.documents.table import Table
 from coursemine.sources.options import ReadOptions
-from coursemine.sources.table import Table
 
 if TYPE_CHECKING:
     from coursemine.sources.documents.records import Records
@@ -45,11 +45,11 @@ class Reader:
 
 PLAIN = Reader("coursemine.sources.platforms.plain.shape", loose=True)
 READERS = (
-    Reader("coursemine.sources.moodle_site.backup", takes="tar"),
+    Reader("coursemine.sources.platforms.moodle_site.backup", takes="tar"),
     Reader("coursemine.sources.platforms.xapi", takes="records"),
     Reader("coursemine.sources.platforms.caliper", takes="records"),
     Reader("coursemine.sources.platforms.openedx", takes="records"),
-    Reader("coursemine.sources.moodle.log"),  # the commonest file, and unlike any other
+    Reader("coursemine.sources.platforms.moodle.log"),  # the commonest file, and unlike any other
     Reader("coursemine.sources.platforms.canvas.gradebook"),
     Reader("coursemine.sources.platforms.canvas.analytics"),
     Reader("coursemine.sources.platforms.canvas.data2", together=True),
@@ -58,13 +58,13 @@ READERS = (
     Reader("coursemine.sources.platforms.brightspace.data_sets", together=True),
     Reader("coursemine.sources.platforms.oulad", together=True),
     # These come in any language, so they are known by their layout alone.
-    Reader("coursemine.sources.moodle.log_dump"),
-    Reader("coursemine.sources.moodle.legacy_log"),
-    Reader("coursemine.sources.moodle.worksheet"),
-    Reader("coursemine.sources.moodle.quiz_results"),
-    Reader("coursemine.sources.moodle.gradebook"),
-    Reader("coursemine.sources.moodle.completion"),
-    Reader("coursemine.sources.moodle.participants", loose=True),
+    Reader("coursemine.sources.platforms.moodle.log_dump"),
+    Reader("coursemine.sources.platforms.moodle.legacy_log"),
+    Reader("coursemine.sources.platforms.moodle.worksheet"),
+    Reader("coursemine.sources.platforms.moodle.quiz_results"),
+    Reader("coursemine.sources.platforms.moodle.gradebook"),
+    Reader("coursemine.sources.platforms.moodle.completion"),
+    Reader("coursemine.sources.platforms.moodle.participants", loose=True),
     PLAIN,
 )
 

@@ -10,20 +10,20 @@ from os import PathLike
 from coursemine.course.model import CourseData, FileAccount
 from coursemine.errors import InputError, SettingError
 from coursemine.language import Note, _, later
-from coursemine.sources.delimited import open_delimited
+from coursemine.sources.assembly.tally import NOT_A_STUDENT, listed
+from coursemine.sources.documents.delimited import open_delimited
+from coursemine.sources.documents.file import File, damaged
+from coursemine.sources.documents.finding import DATA_SUFFIXES, Finder
 from coursemine.sources.documents.frames import is_parquet, open_parquet
 from coursemine.sources.documents.json_table import as_table
 from coursemine.sources.documents.records import Records, open_records
 from coursemine.sources.documents.stray_json import is_stray
 from coursemine.sources.documents.subheader import without_subheader
+from coursemine.sources.documents.table import Table
+from coursemine.sources.documents.text import Text
 from coursemine.sources.documents.workbook import is_workbook, open_workbook
-from coursemine.sources.file import File, damaged
-from coursemine.sources.finding import DATA_SUFFIXES, Finder
 from coursemine.sources.options import ReadOptions
 from coursemine.sources.readers import Reader, reader_of
-from coursemine.sources.table import Table
-from coursemine.sources.tally import NOT_A_STUDENT, listed
-from coursemine.sources.text import Text
 
 _log = logging.getLogger("coursemine")
 

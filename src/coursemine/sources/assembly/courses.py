@@ -8,8 +8,8 @@ import polars as pl
 from coursemine.course.build import build
 from coursemine.course.model import CourseData
 from coursemine.language import Note
+from coursemine.sources.assembly.tally import Tally
 from coursemine.sources.options import ReadOptions
-from coursemine.sources.tally import Tally
 
 
 def by_course(

@@ -10,11 +10,11 @@ from coursemine.course.build import build
 from coursemine.course.model import CourseData
 from coursemine.errors import InputError
 from coursemine.language import Note, _
+from coursemine.sources.assembly.tally import Tally, used
 from coursemine.sources.cells.names import as_ids, on_distinct, tidied, tidy
 from coursemine.sources.cells.numbers import Numbers, read_numbers
+from coursemine.sources.documents.table import ROW, Table
 from coursemine.sources.options import ReadOptions
-from coursemine.sources.table import ROW, Table
-from coursemine.sources.tally import Tally, used
 
 _PASSED = (
     "pass|passed|distinction|merit|complete|bestanden|aprobad[oa]|apt[oa]|aprovad[oa]|admise?"

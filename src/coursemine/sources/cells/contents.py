@@ -8,7 +8,7 @@ from coursemine.sources.assembly.gradebook import verdicts
 from coursemine.sources.cells import words
 from coursemine.sources.cells.names import EMAIL, is_personal
 from coursemine.sources.cells.numbers import is_blank, is_number
-from coursemine.sources.times import looks_like_times
+from coursemine.sources.cells.times import looks_like_times
 
 Content = Literal["nothing", "private", "use", "ticks", "marks", "grades", "category"]
 

@@ -5,7 +5,7 @@ import unicodedata
 
 import polars as pl
 
-from coursemine.sources.table import plain
+from coursemine.sources.documents.table import plain
 
 _STUDENT = (
     "student|user|learner|participant|pupil|candidate|applicant|person|actor|member|who"

@@ -10,8 +10,8 @@ import polars as pl
 from coursemine.errors import SettingError
 from coursemine.language import _
 from coursemine.sources.documents import limits
-from coursemine.sources.file import File, damaged
-from coursemine.sources.table import HEAD_ROWS, ROW, Table, table_in
+from coursemine.sources.documents.file import File, damaged
+from coursemine.sources.documents.table import HEAD_ROWS, ROW, Table, table_in
 
 _BATCH_CELLS = 1_000_000
 

@@ -12,7 +12,7 @@ from coursemine.errors import InputError
 from coursemine.language import _
 from coursemine.sources.documents import limits
 from coursemine.sources.documents.records import Encoded, Records, decoded
-from coursemine.sources.table import HEAD_ROWS, ROW, Table, table_in
+from coursemine.sources.documents.table import HEAD_ROWS, ROW, Table, table_in
 
 # The keys of objects, each with the keys within it if it holds objects too.
 _Keys = dict[str, "_Keys | None"]

@@ -9,8 +9,8 @@ import msgspec
 from msgspec import Raw
 
 from coursemine.sources.documents import limits
-from coursemine.sources.file import damaged, whole
-from coursemine.sources.text import Text
+from coursemine.sources.documents.file import damaged, whole
+from coursemine.sources.documents.text import Text
 
 Shape = TypeVar("Shape")
 

@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 import msgspec
 
 from coursemine.sources.documents import json_values
+from coursemine.sources.documents.file import damaged
 from coursemine.sources.documents.json_values import NOT_JSON, is_json
-from coursemine.sources.file import damaged
-from coursemine.sources.table import HEAD_ROWS
-from coursemine.sources.text import Text
+from coursemine.sources.documents.table import HEAD_ROWS
+from coursemine.sources.documents.text import Text
 
 Shape = TypeVar("Shape")
 Encoded = bytes | msgspec.Raw

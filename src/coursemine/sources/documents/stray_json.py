@@ -4,8 +4,8 @@ import re
 
 from coursemine.sources.cells import words
 from coursemine.sources.documents.records import Records
+from coursemine.sources.documents.table import Table
 from coursemine.sources.options import ReadOptions
-from coursemine.sources.table import Table
 
 # Some answers of Moodle's web services are about people, but are only a piece of the course.
 _SAVED_ANSWER = re.compile(r"(^|/)(core|mod|enrol|gradereport)_[a-z_]*get_[a-z_]+\.[^/]*$")

@@ -7,7 +7,7 @@ from dataclasses import replace
 from coursemine.sources.assembly.gradebook import NO_MARK
 from coursemine.sources.cells import words
 from coursemine.sources.cells.numbers import BLANKS
-from coursemine.sources.table import ROW, Table
+from coursemine.sources.documents.table import ROW, Table
 
 _MOST_ROWS, _ROWS_SEEN = 3, 40
 _VALUE = re.compile(r"[+-]?[\d.,]*\d(\s*%|/[\d.,]+)?|true|false|x")

@@ -12,8 +12,8 @@ import polars as pl
 from coursemine.errors import InputError
 from coursemine.language import _
 from coursemine.sources.documents import limits
-from coursemine.sources.file import BLOCK_BYTES, File, damaged, whole
-from coursemine.sources.table import HEAD_ROWS, ROW, Table, table_in
+from coursemine.sources.documents.file import BLOCK_BYTES, File, damaged, whole
+from coursemine.sources.documents.table import HEAD_ROWS, ROW, Table, table_in
 
 _SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _BATCH_ROWS = 100_000

@@ -6,11 +6,11 @@ import polars as pl
 
 from coursemine.course.model import CourseData
 from coursemine.language import later
-from coursemine.sources import tally
+from coursemine.sources.assembly import tally
 from coursemine.sources.assembly.gradebook import Graded, aliases, is_summary, read_gradebook
 from coursemine.sources.cells.numbers import is_number
+from coursemine.sources.documents.table import Table
 from coursemine.sources.options import ReadOptions
-from coursemine.sources.table import Table
 
 KIND = later("Blackboard gradebook")
 

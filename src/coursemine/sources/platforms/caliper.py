@@ -8,11 +8,9 @@ from msgspec import Raw, Struct
 
 from coursemine.course.model import CourseData
 from coursemine.language import later
-from coursemine.sources import tally
+from coursemine.sources.assembly import tally
 from coursemine.sources.assembly.ledger import Ledger
-from coursemine.sources.documents.records import Records, decoded
-from coursemine.sources.options import ReadOptions
-from coursemine.sources.stream import (
+from coursemine.sources.assembly.stream import (
     NO_RESULT,
     NOBODY,
     Event,
@@ -24,6 +22,8 @@ from coursemine.sources.stream import (
     pour,
     words,
 )
+from coursemine.sources.documents.records import Records, decoded
+from coursemine.sources.options import ReadOptions
 
 KIND = later("Caliper events")
 

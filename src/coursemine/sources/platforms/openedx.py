@@ -9,11 +9,11 @@ from msgspec import Raw, Struct
 
 from coursemine.course.model import CourseData
 from coursemine.language import later
-from coursemine.sources import tally
+from coursemine.sources.assembly import tally
 from coursemine.sources.assembly.ledger import Ledger
+from coursemine.sources.assembly.stream import NO_RESULT, Event, Result, What, Who, left_out, pour
 from coursemine.sources.documents.records import Records, decoded
 from coursemine.sources.options import ReadOptions
-from coursemine.sources.stream import NO_RESULT, Event, Result, What, Who, left_out, pour
 
 KIND = later("Open edX tracking log")
 

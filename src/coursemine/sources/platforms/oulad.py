@@ -7,7 +7,7 @@ import polars as pl
 from coursemine.course.model import CourseData
 from coursemine.course.schema import DAY_ZERO, TIME
 from coursemine.language import Note, later
-from coursemine.sources import tally
+from coursemine.sources.assembly import tally
 from coursemine.sources.assembly.courses import telling
 from coursemine.sources.assembly.gradebook import verdicts
 from coursemine.sources.assembly.related import (
@@ -19,8 +19,8 @@ from coursemine.sources.assembly.related import (
     looked_up,
     with_traces,
 )
+from coursemine.sources.documents.table import Table
 from coursemine.sources.options import ReadOptions
-from coursemine.sources.table import Table
 
 _COURSE = {"module": "code_module", "presentation": "code_presentation"}
 _STUDENT = _COURSE | {"person": "id_student"}

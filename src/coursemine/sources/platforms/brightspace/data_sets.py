@@ -6,12 +6,12 @@ import polars as pl
 
 from coursemine.course.model import CourseData
 from coursemine.language import Note, later
-from coursemine.sources import tally
+from coursemine.sources.assembly import tally
 from coursemine.sources.assembly.courses import telling
 from coursemine.sources.assembly.related import Related, Shape, events, key, looked_up, with_traces
 from coursemine.sources.cells.words import roles
+from coursemine.sources.documents.table import Table
 from coursemine.sources.options import ReadOptions
-from coursemine.sources.table import Table
 
 _COURSE, _PERSON = {"course": "OrgUnitId"}, {"person": "UserId"}
 _VERSION, _DELETED = {"version": "Version"}, {"deleted": "IsDeleted"}

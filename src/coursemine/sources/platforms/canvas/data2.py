@@ -7,11 +7,11 @@ import polars as pl
 
 from coursemine.course.model import CourseData
 from coursemine.language import Note, later
-from coursemine.sources import tally
+from coursemine.sources.assembly import tally
 from coursemine.sources.assembly.courses import telling
 from coursemine.sources.assembly.related import Related, Shape, events, key, looked_up, with_traces
+from coursemine.sources.documents.table import Table
 from coursemine.sources.options import ReadOptions
-from coursemine.sources.table import Table
 
 
 def _shape(kind: str, signs: str, own: str, keys: Mapping[str, str], **more: Any) -> Shape:

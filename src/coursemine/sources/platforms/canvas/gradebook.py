@@ -6,12 +6,12 @@ import polars as pl
 
 from coursemine.course.model import CourseData
 from coursemine.language import later
-from coursemine.sources import tally
+from coursemine.sources.assembly import tally
 from coursemine.sources.assembly.gradebook import Graded, aliases, read_gradebook
 from coursemine.sources.cells.names import tidied
 from coursemine.sources.cells.numbers import read_numbers
+from coursemine.sources.documents.table import ROW, Table
 from coursemine.sources.options import ReadOptions
-from coursemine.sources.table import ROW, Table
 
 KIND = later("Canvas gradebook")
 

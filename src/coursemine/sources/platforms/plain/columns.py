@@ -8,9 +8,9 @@ from coursemine.language import Note, later
 from coursemine.sources.cells import words
 from coursemine.sources.cells.names import EMAIL
 from coursemine.sources.cells.numbers import is_number
+from coursemine.sources.cells.times import looks_like_times
+from coursemine.sources.documents.table import HEAD_ROWS, Table
 from coursemine.sources.options import ReadOptions
-from coursemine.sources.table import HEAD_ROWS, Table
-from coursemine.sources.times import looks_like_times
 
 IDENTITIES = ("label", "email", "number", "login", "name", "first_name", "last_name")
 _GUESSED = later("{file}: the columns were taken as {columns}. If that is wrong, give --column.")

@@ -7,15 +7,15 @@ import polars as pl
 
 from coursemine.course.model import CourseData
 from coursemine.language import Note, later
-from coursemine.sources import tally
+from coursemine.sources.assembly import tally
 from coursemine.sources.assembly.gradebook import aliases, marks_in
 from coursemine.sources.assembly.ledger import Ledger
 from coursemine.sources.cells import words
 from coursemine.sources.cells.names import on_distinct, tidied
 from coursemine.sources.cells.numbers import BLANKS, Numbers, is_blank, read_numbers
+from coursemine.sources.documents.table import ROW
 from coursemine.sources.options import ReadOptions
 from coursemine.sources.platforms.plain.columns import Columns
-from coursemine.sources.table import ROW
 
 EVENT_TABLE = later("table of events")
 MARKS_TABLE = later("table of marks")

@@ -8,15 +8,15 @@ from coursemine.course.model import CourseData
 from coursemine.errors import InputError
 from coursemine.language import _
 from coursemine.sources.assembly.gradebook import SUMMARY_ROW
+from coursemine.sources.assembly.tally import listed
 from coursemine.sources.cells import words
 from coursemine.sources.cells.contents import identifies
 from coursemine.sources.cells.numbers import is_number
+from coursemine.sources.cells.times import looks_like_times
+from coursemine.sources.documents.table import Table
 from coursemine.sources.options import ReadOptions
 from coursemine.sources.platforms.plain import events, students
 from coursemine.sources.platforms.plain.columns import Columns, has_header
-from coursemine.sources.table import Table
-from coursemine.sources.tally import listed
-from coursemine.sources.times import looks_like_times
 
 
 def recognises(table: Table) -> bool:

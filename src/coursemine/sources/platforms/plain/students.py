@@ -7,7 +7,7 @@ import polars as pl
 from coursemine.course.model import CourseData
 from coursemine.errors import InputError
 from coursemine.language import Note, _, later
-from coursemine.sources import tally
+from coursemine.sources.assembly import tally
 from coursemine.sources.assembly.gradebook import (
     MAXIMUM_ROW,
     Graded,
@@ -19,9 +19,9 @@ from coursemine.sources.cells import words
 from coursemine.sources.cells.contents import NO, YES, Content, content_of
 from coursemine.sources.cells.names import one_spelling, tidy
 from coursemine.sources.cells.numbers import is_blank, read_numbers
+from coursemine.sources.documents.table import ROW, Table
 from coursemine.sources.options import ReadOptions
 from coursemine.sources.platforms.plain.columns import Columns
-from coursemine.sources.table import ROW, Table
 
 STUDENT_TABLE = later("table of students")
 

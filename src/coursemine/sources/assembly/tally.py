@@ -1,0 +1,75 @@
+"""What became of a file's rows, course by course."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import polars as pl
+
+from coursemine.course.model import FileAccount
+from coursemine.course.schema import TIME
+from coursemine.language import Note, later
+from coursemine.sources.documents.table import ROW
+
+BROKEN = later("not readable")
+NO_TIME = later("time not readable")
+NO_COUNT = later("count not readable")
+STRAY = later("a name or address in place of the activity")
+NO_PERSON = later("names no person")
+NO_COURSE = later("outside any course")
+NO_USE = later("not a use of an activity")
+NO_MARK = later("without a mark")
+NOT_A_STUDENT = later("not a student's row")
+UNKNOWN_ACTIVITY = later("of an activity that the other tables do not list")
+REPEATED = later("repeats an earlier row")
+DELETED = later("deleted")
+OTHER_COURSE = later("of another course")
+
+UNREADABLE = [BROKEN, NO_TIME, NO_COUNT, STRAY]
+_ROWS_UNREADABLE = later("{file}: rows left out because they cannot be read: {count} (row {rows}).")
+_COLUMNS = {"course": pl.String(), "reason": pl.String(), "time": TIME}
+
+
+class Tally:
+    """`rows` has `ROW`, and may have `course`, `time` and the `reason` for leaving a row out."""
+
+    def __init__(self, file: str, kind: str, rows: pl.DataFrame) -> None:
+        self._file, self._kind, self._read = file, kind, rows.height
+        self._has_courses = "course" in rows
+        absent = {name: pl.lit(None, dtype) for name, dtype in _COLUMNS.items() if name not in rows}
+        rows = rows.with_columns(**absent)
+        self._unreadable = rows.filter(pl.col("reason").is_in(UNREADABLE))[ROW]
+        groups = rows.group_by("course", "reason").agg(
+            pl.len(), first=pl.col("time").min(), last=pl.col("time").max()
+        )
+        self._groups = groups.sort("len", "reason", descending=True).rows_by_key("course")
+
+    def account(self, course: str | None = None) -> FileAccount:
+        own = self._groups.get(course if self._has_courses else None, [])
+        nobodys = self._groups.get(None, []) if course is not None and self._has_courses else []
+        left_out: Counter[str] = Counter()
+        for reason, count, *_times in own + nobodys:
+            left_out[reason] += count if reason else 0
+        used, first, last = next((rest for reason, *rest in own if not reason), (0, None, None))
+        left_out[OTHER_COURSE] = self._read - used - left_out.total()
+        return FileAccount(self._file, self._kind, self._read, used, dict(+left_out), first, last)
+
+    def notes(self) -> list[Note]:
+        if self._unreadable.is_empty():
+            return []
+        rows = listed(map(str, self._unreadable.head(6)), 5)
+        values = {"file": self._file, "count": len(self._unreadable), "rows": rows}
+        return [Note(_ROWS_UNREADABLE, values)]  # type: ignore[arg-type]
+
+
+def reason(*cases: tuple[pl.Expr, str]) -> pl.Expr:
+    """The first reason whose condition holds, as the column `reason`."""
+    return pl.coalesce(pl.when(holds).then(pl.lit(why)) for holds, why in cases).alias("reason")
+
+
+def used(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.filter(pl.col("reason").is_null()) if rows["reason"].count() else rows
+
+
+def listed(names: Iterable[str], most: int = 8) -> str:
+    every = list(names)
+    return ", ".join(every[:most] + ["…"] * (len(every) > most))

@@ -1,0 +1,152 @@
+"""The rows of a log, whichever form it came in, before they are sorted into courses."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import polars as pl
+
+from coursemine.course.schema import TIME
+from coursemine.errors import InputError
+from coursemine.language import Note, _
+from coursemine.sources.assembly.tally import NO_TIME, Tally
+from coursemine.sources.cells.times import TimeColumn
+from coursemine.sources.documents.table import ROW, Table
+from coursemine.sources.options import ReadOptions
+
+MEANING = pl.Enum(
+    [
+        # A person's own use, named as in `schema.ACTION`.
+        "viewed",
+        "attempted",
+        "submitted",
+        "posted",
+        "other",
+        # What only staff can do.
+        "attempt_deleted",
+        "preview",
+        "course_created",
+        "activity_deleted",
+        "logged_in_as",
+        "teaching",
+        # What only staff can do to others, but students to themselves.
+        "role_given",
+        "role_taken",
+        "enrolment",
+        # What Moodle writes down by itself, under whoever set it off.
+        "automatic",
+    ]
+)
+USE = ["viewed", "attempted", "submitted", "posted", "other"]
+STAFF_ONLY = ["attempt_deleted", "preview", "course_created", "activity_deleted", "logged_in_as"]
+STAFF_ONLY += ["teaching"]
+ROLE_CHANGES = ["role_given", "role_taken"]
+
+# Texts repeat endlessly in a log, so each is kept once.
+TEXT = pl.Categorical()
+ENTRIES = pl.Schema(
+    {
+        "meaning": MEANING,
+        "user": TEXT,  # an id
+        "subject": TEXT,  # the id of the user whom it concerns, if the row gives one
+        "name": TEXT,
+        "subject_name": TEXT,
+        "course": TEXT,
+        "activity": TEXT,  # the course module id
+        "module": TEXT,
+        "context": TEXT,  # `Type: name` of the activity or course
+        "number": pl.UInt32(),  # of the attempt or role
+        "impersonated": pl.Boolean(),
+    }
+)
+# Stands for an id that the file has masked.
+MASKED = "?"
+# Keys that are made from a name begin with this, and are no ids.
+BY_NAME = "\0"
+NOBODY = ["-1", "0", "-", ""]
+
+
+@dataclass
+class Log:
+    """`entries` has the columns of `ENTRIES` and `time`, in the order of the file."""
+
+    file: str
+    kind: str
+    entries: pl.DataFrame
+    unreadable: int
+    timezone: str | None
+    notes: tuple[Note, ...]
+    # As the file has it.
+    last_row: pl.DataFrame
+    # The rows say what was done, not only where.
+    tells_actions: bool = True
+
+
+def read_entries(
+    table: Table,
+    options: ReadOptions,
+    kind: str,
+    time: str | None,
+    parse: Callable[[pl.DataFrame], pl.DataFrame],
+    columns: Iterable[str] | None = None,
+) -> Log:
+    """Read batch by batch. `parse` gives the columns of `ENTRIES` that the format has."""
+    clock = TimeColumn(options, file=table.file, usual_order="dmy")
+    batches, numbers, last = [], [], pl.DataFrame()
+    for batch in table.batches(columns):
+        batches.append(_conformed(parse(batch)))
+        numbers.append(batch[ROW])
+        last = batch.tail(1) if batch.height else last
+        if time:
+            clock.add(batch[time])
+    entries = pl.concat(batches)
+    if not time:
+        untimed = entries.with_columns(time=pl.lit(None, TIME))
+        return Log(table.file, kind, untimed, 0, options.timezone, (), last)
+    times = clock.finish()
+    unreadable = pl.concat(numbers).filter(times.values.is_null())
+    if 2 * len(unreadable) > entries.height:
+        problem = _(
+            "Most of the times cannot be read. Give their form with --time-format, such as "
+            "“%d/%m/%Y %H:%M”, or name another column with --column time=HEADER."
+        )
+        raise InputError(problem, file=table.file, row=unreadable[0])
+    entries = entries.with_columns(time=times.values)
+    if len(unreadable):
+        entries = entries.drop_nulls("time")
+    tally = Tally(table.file, kind, unreadable.to_frame().with_columns(reason=pl.lit(NO_TIME)))
+    notes = (*times.notes, *tally.notes())
+    return Log(table.file, kind, entries, len(unreadable), times.timezone, notes, last)
+
+
+def counted(rows: pl.DataFrame | pl.LazyFrame, *keys: str | pl.Expr) -> pl.DataFrame:
+    """The distinct values, with their `len`. Streaming needs no copy of a large log."""
+    return rows.lazy().group_by(keys).len().collect(engine="streaming")
+
+
+def oldest_first(rows: pl.DataFrame) -> pl.DataFrame:
+    """Rows of one second or minute keep the order in which they happened."""
+    rising = (rows["time"].head(1) < rows["time"].tail(1)).any()
+    return (rows if rising else rows.reverse()).sort("time", maintain_order=True)
+
+
+def commonest(rows: pl.DataFrame | pl.LazyFrame, key: str, value: str) -> dict[str, str]:
+    """For each key, the value that goes with it most often."""
+    counts = counted(rows, key, value).drop_nulls().cast({key: pl.String, value: pl.String})
+    return dict(counts.sort("len", value).select(key, value).iter_rows())
+
+
+def looked_up(column: str, values: dict[str, str]) -> pl.Expr:
+    keys, found = (pl.Series(list(side), dtype=TEXT) for side in (values, values.values()))
+    return pl.col(column).replace_strict(keys, found, default=None, return_dtype=TEXT)
+
+
+def _conformed(parsed: pl.DataFrame) -> pl.DataFrame:
+    missing = {name: None for name in ENTRIES if name not in parsed.columns}
+    entries = parsed.with_columns(**missing).select(
+        pl.col(c).cast(t, strict=False) for c, t in ENTRIES.items()
+    )
+    people = ("user", "subject", "name", "subject_name")
+    return entries.with_columns(
+        *(pl.when(~pl.col(column).is_in(NOBODY)).then(column).alias(column) for column in people),
+        pl.col("impersonated").fill_null(False),
+    )

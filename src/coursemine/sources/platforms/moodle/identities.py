@@ -1,0 +1,115 @@
+"""The columns by which Moodle's reports name people. Each site chooses its own."""
+
+import re
+
+import polars as pl
+
+from coursemine.errors import InputError
+from coursemine.language import _
+from coursemine.sources.cells import words
+from coursemine.sources.documents.table import ROW, Table
+from coursemine.sources.platforms.moodle.log_columns import share
+
+EMAIL = r"^[^@\s]+@[^@\s]+$"
+_GROUPS = re.compile(
+    r"gr[ouy]+p+[eoi]?[snyr]?|groepen|группы|групи|ομάδες|グループ|小组|모둠", re.IGNORECASE
+)
+# The headers of the fields that a site can show beside a name, as `words.key` gives them.
+_NUMBER = re.compile(r"id(number|nummer)|numero(de|d)?(id|identifica\w+)|codiceidentificativo")
+_LOGIN = re.compile(r"username|anmeldename|nombredeusuario|nomdutilisateur|identificacaodeusuario")
+_OTHER_FIELD = re.compile(
+    r"institu(tion|cion|icao)|depart[ae]?mento?|abteilung|city(town)?|stadt(ort)?|ciudad|ville"
+    r"|cidade\w*|country|land|pa[iy]s|(mobile)?phone|(mobil)?tele(fon|phone)\w*"
+)
+_WORDED = r"^[^\d@]+$"
+
+
+def name_columns(table: Table) -> list[str]:
+    """First and last name, in either order: by their headers, or else by their cells."""
+    if named := headed_names(table):
+        return named
+    head = table.head
+    worded = [c for c in table.columns if share(head[c], _WORDED) > 0.5 or not head.height]
+    # Unlike a department, names vary; unlike a login, they are not in small letters.
+    varied = [
+        column
+        for column in worded
+        if 2 * head[column].count() > head.height < 4 * head[column].n_unique()
+        and share(head[column], r"^\p{Ll}|^-$") < 0.5
+        and column != groups_column(table)
+    ]
+    if varied[:2] != ["0", "1"]:
+        varied.sort(key=lambda column: -head[column].n_unique())
+    return sorted(varied[:2], key=int) if len(varied) > 1 else [c for c in worded if int(c) < 6][:2]
+
+
+def headed_names(table: Table) -> list[str]:
+    """Beside a first or a last name, "Name" is the other half."""
+    found = [headed(table, role) for role in ("first_name", "last_name", "name")]
+    halves = [column for column in found if column][:2]
+    return halves if len(halves) == 2 else []
+
+
+def headed(table: Table, role: str) -> str | None:
+    return next((c for c in table.columns if words.rank(role, table.header_of(c)) == 0), None)
+
+
+def profile_columns(table: Table) -> list[str]:
+    """Those whose headers are of Moodle's own fields, such as the ID number or the city."""
+    return [c for field in (_NUMBER, _LOGIN, _OTHER_FIELD) for c in _columns_of(table, field)]
+
+
+def _columns_of(table: Table, field: re.Pattern[str]) -> list[str]:
+    return [c for c in table.columns if field.fullmatch(words.key(table.header_of(c)))]
+
+
+def columns_moved(table: Table) -> InputError:
+    problem = _(
+        "Columns of this Moodle download were moved or removed, so it is not plain which belong "
+        "together. Give the download as Moodle wrote it."
+    )
+    return InputError(problem, file=table.file)
+
+
+def groups_column(table: Table) -> str | None:
+    return next((c for c in table.columns if _GROUPS.fullmatch(table.header_of(c))), None)
+
+
+def groups_in(table: Table, rows: pl.DataFrame) -> pl.DataFrame:
+    """For people who are numbered by their row."""
+    column = groups_column(table)
+    names = pl.col(column) if column else pl.lit(None, pl.String)
+    return rows.select(person=ROW, group=names.str.split(", ")).explode("group").drop_nulls()
+
+
+def email_column(table: Table, columns: list[str]) -> str | None:
+    return next((column for column in columns if share(table.head[column], EMAIL) > 0.5), None)
+
+
+def identities(table: Table, rows: pl.DataFrame, names: list[str], rest: list[str]) -> pl.DataFrame:
+    """For each row its `name`, `row`, and whichever other aliases are among the `rest`."""
+    found = {"name": pl.concat_str(names, separator=" ", ignore_nulls=True).replace("", None)}
+    if email := email_column(table, rest):
+        # A deleted user has a hash there.
+        found["email"] = pl.when(pl.col(email).str.contains(EMAIL)).then(email)
+    others = [column for column in rest if column not in (*names, email, groups_column(table))]
+    others = [column for column in others if column not in _columns_of(table, _OTHER_FIELD)]
+    own = [column for column in others if _is_personal(rows, column, names)]
+    login = next(iter(_columns_of(table, _LOGIN)), None)
+    numbers = [column for column in own if column != login and share(rows[column], r"\d") > 0.9]
+    number = next(iter(_columns_of(table, _NUMBER) + numbers), None)
+    login = login or next((column for column in own if column != number), None)
+    found |= {kind: pl.col(c) for kind, c in (("number", number), ("login", login)) if c in rest}
+    return rows.select(**found, row=ROW)
+
+
+def each_once(people: pl.DataFrame) -> pl.DataFrame:
+    """Number the people of a report that has several rows for one person."""
+    first = pl.col("row").min().over(people.drop("row").columns)
+    return people.with_columns(person=first)
+
+
+def _is_personal(rows: pl.DataFrame, column: str, names: list[str]) -> bool:
+    """One word that differs from person to person, unlike a department or a city."""
+    cells = rows.select(column, *names).drop_nulls(column).unique()[column]
+    return len(cells) > 1 and cells.n_unique() >= 0.95 * len(cells) and share(cells, r"\s") == 0

@@ -1,0 +1,108 @@
+"""Reports > Logs, for a course or the whole site, also after a spreadsheet or script changed it."""
+
+import re
+from dataclasses import replace
+from functools import partial
+
+import polars as pl
+
+from coursemine.course.model import CourseData
+from coursemine.errors import InputError
+from coursemine.language import Note, _, later
+from coursemine.sources.documents.file import damaged
+from coursemine.sources.documents.table import ROW, Table
+from coursemine.sources.options import ReadOptions
+from coursemine.sources.platforms.moodle.descriptions import LOOKS_LIKE, read_descriptions
+from coursemine.sources.platforms.moodle.entries import MASKED, TEXT, read_entries
+from coursemine.sources.platforms.moodle.log_columns import (
+    LogColumns,
+    find_columns,
+    is_address,
+    letters,
+    looks_like_a_log,
+    type_of,
+)
+from coursemine.sources.platforms.moodle.log_parts import parts_of
+
+_NO_ACTIONS = later(
+    "{file} lacks the Description column, so it tells where people were but not what they did. "
+    "Every row counts as a view."
+)
+_EVENT_NAMES = {
+    "viewed": r"^course (module )?viewed$",
+    "attempted": r"^quiz attempt started$",
+    "submitted": r"^quiz attempt submitted$|^a submission has been submitted",
+    "posted": r"^(post|discussion) created$",
+    "teaching": (
+        r"^course (module |section |backup )?(updated|deleted)$|^course (module )?created$|preview"
+        r"|^(log|live log|grader|quiz) report viewed|grading (table|form)|has been graded|exported$"
+    ),
+    "enrolment": r"^role |enrol|^group ",
+    "automatic": r"completion updated|graded$|^grade |subscription|abandoned|section created",
+}
+_SAMPLE = 500
+
+
+def recognises(table: Table) -> bool:
+    if table.head.is_empty():
+        return _lacks_header(table) or table.has("Event context", "Event name")
+    return looks_like_a_log(table)
+
+
+def read(table: Table, options: ReadOptions) -> list[CourseData]:
+    if _lacks_header(table):
+        table = table.without_header()
+    if table.head.is_empty():
+        problem = _("This log has no rows. Download it again with wider filters.")
+        raise InputError(problem, file=table.file)
+    # The first rows are often one teacher's alone, so they do not tell the columns apart.
+    rows = next(batch for batch in table.batches() if batch.height)
+    sample = rows.gather_every(rows.height // _SAMPLE + 1)
+    columns = _as_chosen(find_columns(table, sample), table, options)
+    if not columns.description and not (columns.context and columns.component):
+        problem = _("This log lacks the Description column. Give the download as Moodle wrote it.")
+        raise InputError(problem, file=table.file)
+    parse = partial(_parse, columns=columns)
+    log = read_entries(table, options, later("Moodle log"), columns.time, parse, columns.needed)
+    if columns.address and (last := log.last_row[columns.address].item()) and not is_address(last):
+        raise damaged(table.file, log.last_row[ROW].item())
+    if not columns.description and not columns.readable_events:
+        note = Note(_NO_ACTIONS, {"file": table.file})
+        log = replace(log, tells_actions=False, notes=(*log.notes, note))
+    return parts_of(log, options)
+
+
+def _lacks_header(table: Table) -> bool:
+    return any(re.search(LOOKS_LIKE, cell) for cell in table.header)
+
+
+def _as_chosen(columns: LogColumns, table: Table, options: ReadOptions) -> LogColumns:
+    chosen = {role: table.column(header) for role, header in options.columns.items()}
+    return replace(
+        columns,
+        name=chosen.get("student") or columns.name,
+        context=chosen.get("activity") or columns.context,
+        time=chosen.get("time") or columns.time,
+    )
+
+
+def _parse(batch: pl.DataFrame, columns: LogColumns) -> pl.DataFrame:
+    texts = {"name": columns.name, "subject_name": columns.affected, "context": columns.context}
+    named = [batch[column].alias(name) for name, column in texts.items() if column]
+    if columns.description:
+        return read_descriptions(batch[columns.description]).with_columns(named)
+    return _without_descriptions(batch, columns).with_columns(named)
+
+
+def _without_descriptions(batch: pl.DataFrame, columns: LogColumns) -> pl.DataFrame:
+    keys = [column for column in (columns.context, columns.component, columns.event) if column]
+    own = type_of(pl.col(keys[0])) == letters(pl.col(keys[1]))
+    meaning = pl.when(own).then(pl.lit("viewed")).otherwise(pl.lit("other"))
+    if columns.readable_events:
+        event = pl.col(keys[-1]).str.to_lowercase()
+        found = (pl.when(event.str.contains(p)).then(pl.lit(m)) for m, p in _EVENT_NAMES.items())
+        meaning = pl.coalesce(*found, pl.lit("other"))
+    distinct = batch.select(keys).unique()
+    distinct = distinct.with_columns(meaning=meaning, activity=pl.when(own).then(pl.lit(MASKED)))
+    rows = batch.join(distinct, on=keys, how="left", nulls_equal=True, maintain_order="left")
+    return rows.select("meaning", pl.col("activity").cast(TEXT))

@@ -1,0 +1,162 @@
+"""Which column of a log is which, when headers are translated, missing or in another order."""
+
+from dataclasses import dataclass
+from ipaddress import ip_address
+
+import polars as pl
+
+from coursemine.sources.cells.times import looks_like_times
+from coursemine.sources.documents.table import Table
+from coursemine.sources.platforms.moodle.descriptions import LOOKS_LIKE, read_descriptions
+
+IP_ADDRESS = r"^(\w{1,3}(\.\w{1,3}){2,3}|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]+)$"
+
+_ORIGIN = r"^(web|ws|cli|restore)$"
+_ENGLISH = {
+    "name": "User full name",
+    "affected": "Affected user",
+    "context": "Event context",
+    "component": "Component",
+    "event": "Event name",
+}
+
+
+@dataclass(frozen=True)
+class LogColumns:
+    time: str | None = None
+    name: str | None = None
+    affected: str | None = None
+    context: str | None = None
+    component: str | None = None
+    event: str | None = None
+    description: str | None = None
+    # The last column, if it holds nothing but IP addresses.
+    address: str | None = None
+    # Event names are in English, and can stand in for descriptions.
+    readable_events: bool = False
+
+    @property
+    def needed(self) -> list[str]:
+        what = [self.description] if self.description else [self.component, self.event]
+        rest = [self.time, self.name, self.affected, self.context, self.address]
+        return list(filter(None, what + rest))
+
+
+def description_column(rows: pl.DataFrame, columns: list[str]) -> str | None:
+    shares = {column: share(rows[column], LOOKS_LIKE) for column in columns}
+    return next((column for column in columns if shares[column] > 0.3), None)
+
+
+def looks_like_a_log(table: Table) -> bool:
+    """It has Moodle's descriptions, or times and its contexts beside their components."""
+    head, columns = table.head, table.columns
+    if description_column(head, columns):
+        return True
+    # A table with its author's own actions is better read as it is.
+    if table.has("action") or not 4 <= len(columns) <= 12:
+        return False
+    contexts = table.has("Event context", "Component") or _context_and_component(head, columns)
+    return bool(contexts) and any(looks_like_times(head[column]) for column in columns)
+
+
+def find_columns(table: Table, head: pl.DataFrame) -> LogColumns:
+    """`head` is a sample of the rows."""
+    description = description_column(head, table.columns)
+    rest = [column for column in table.columns if column != description]
+    times = [column for column in rest if looks_like_times(head[column])]
+    times = [column for column in times if share(head[column], IP_ADDRESS) < 0.5]
+    named = {role: table.column(header) for role, header in _ENGLISH.items()}
+    technical = f"{IP_ADDRESS}|{_ORIGIN}"
+    free = [c for c in rest if c not in times and share(head[c], technical) < 0.5]
+    guessed = _by_content(head, free, description)
+    if free == list("12345") and description == "6" and guessed.get("context") == "3":
+        guessed = dict(zip(_ENGLISH, free, strict=True)) | _people(head, guessed)
+    guessed = {role: column for role, column in guessed.items() if column not in named.values()}
+    found = {role: named[role] or guessed.get(role) for role in _ENGLISH}
+    readable = bool(found["event"] and share(head[found["event"]], "(?i) viewed$"))
+    time = times[0] if times else None
+    last = table.columns[-1]
+    addresses = head[last].head(-1).drop_nulls()
+    address = last if len(addresses) and all(map(is_address, addresses.unique())) else None
+    return LogColumns(
+        time, **found, description=description, address=address, readable_events=readable
+    )
+
+
+def is_address(cell: str) -> bool:
+    try:
+        ip_address(cell)
+    except ValueError:
+        return False
+    return True
+
+
+def share(cells: pl.Series, pattern: str) -> float:
+    """Of the cells that hold something."""
+    return int(cells.str.contains(pattern).sum()) / max(cells.count(), 1)
+
+
+def type_of(context: pl.Expr) -> pl.Expr:
+    return letters(context.str.extract(r"^([^:]+): "))
+
+
+def letters(text: pl.Expr) -> pl.Expr:
+    return text.str.replace_all(r"\W", "").str.to_lowercase()
+
+
+def _people(head: pl.DataFrame, guessed: dict[str, str]) -> dict[str, str]:
+    """In Moodle's own layout, only a swap of the two columns of names would go unnoticed."""
+    swapped = guessed.get("name") == "2" and guessed.get("affected") == "1"
+    return {"name": "2", "affected": "1"} if swapped and head["2"].n_unique() > 1 else {}
+
+
+def _context_and_component(head: pl.DataFrame, columns: list[str]) -> tuple[str, str] | None:
+    """A context begins with the component of the activity's own events."""
+    for context in (column for column in columns if share(head[column], r"^[^:]+: \S") > 0.5):
+        for other in columns:
+            same = type_of(pl.col(context)) == letters(pl.col(other))
+            if head.select(same.sum()).item() > head.height / 10:
+                return context, other
+    return None
+
+
+def _by_content(head: pl.DataFrame, free: list[str], description: str | None) -> dict[str, str]:
+    found = dict(
+        zip(("context", "component"), _context_and_component(head, free) or (), strict=False)
+    )
+
+    def take(role: str, scores: dict[str, float], least: float) -> None:
+        unused = {column: score for column, score in scores.items() if column not in found.values()}
+        best = max(unused, key=unused.__getitem__, default=None)
+        if role not in found and best and unused[best] > least:
+            found[role] = best
+
+    if description:
+        said = read_descriptions(head[description])
+        place = said["activity"].fill_null(said["course"])
+        wording = head[description].str.replace_all(r"'[^']*'|\d+", "")
+        viewed = head.filter(said["subject"].is_null() & (said["meaning"] != "attempted"))
+        take("context", {c: _agreement(head[c], place) + share(head[c], ": ") for c in free}, 0.5)
+        take("event", {c: _agreement(head[c], wording) * _varies(head[c]) for c in free}, 0.6)
+        if said["user"].n_unique() > 2:
+            take("name", {c: _agreement(head[c], said["user"]) for c in free}, 0.4)
+        take("affected", {c: share(viewed[c], "^-$") - 0.1 / (1 + int(c)) for c in free}, 0.6)
+    else:
+        take("event", {c: share(head[c], r"(?i)\b(viewed|started|submitted)$") for c in free}, 0.2)
+        take("affected", {c: share(head[c], "^-$") for c in free}, 0.3)
+    if not description or said["user"].n_unique() <= 2:
+        # The names stand left of all other text. Where they do not, they vary the most.
+        left = [c for c in free if int(c) < int(found.get("context", "0"))]
+        take("name", {c: head[c].n_unique() + head.height * (c in left) for c in free}, 1)
+    return found
+
+
+def _varies(cells: pl.Series) -> bool:
+    return cells.n_unique() > 1 and share(cells, "^-$") < 0.3
+
+
+def _agreement(cells: pl.Series, key: pl.Series) -> float:
+    """1 if each of the two determines the other."""
+    pairs = pl.DataFrame({"cell": cells, "key": key}).drop_nulls().filter(pl.col("cell") != "-")
+    distinct = max(pairs.n_unique(), 1)
+    return pairs["cell"].n_unique() * pairs["key"].n_unique() / distinct**2

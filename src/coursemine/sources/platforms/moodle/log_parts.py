@@ -1,0 +1,167 @@
+"""From the entries of a log to a part for each of its courses, with every row accounted for."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import polars as pl
+
+from coursemine.course import schema
+from coursemine.course.attempts import without_deleted_attempts
+from coursemine.course.build import build
+from coursemine.course.model import CourseData, FileAccount
+from coursemine.course.roles import NO_ROSTER
+from coursemine.errors import InputError
+from coursemine.language import Note, _, later
+from coursemine.sources.assembly.tally import NO_TIME
+from coursemine.sources.options import ReadOptions
+from coursemine.sources.platforms.moodle.entries import ROLE_CHANGES, STAFF_ONLY, USE, Log
+from coursemine.sources.platforms.moodle.kinds import log_tells
+from coursemine.sources.platforms.moodle.log_people import with_users
+from coursemine.sources.platforms.moodle.log_places import Places, find_places, id_of
+from coursemine.sources.platforms.moodle.log_roles import people_of
+
+_ELSEWHERE = later("in another course, or outside any")
+_BY_NAME_ONLY = later(
+    "{file} has no user ids, so people are told apart by name. Two with one name count as one."
+)
+_SPLIT = later(
+    "{file} covers more than one course, and names none at an activity. Each activity was put in "
+    "the course from whose page people came to it."
+)
+_MEANING = pl.col("meaning")
+
+
+def parts_of(log: Log, options: ReadOptions) -> list[CourseData]:
+    # Each step replaces the entries, so that the columns it has used up are freed.
+    log.entries, names, has_ids = with_users(log.entries)
+    if not log.entries["user"].count():
+        problem = _("This log does not say who did what: it has neither names nor user ids.")
+        raise InputError(problem, file=log.file)
+    places = find_places(log.entries, set(names.values()))
+    log.entries = places.entries
+    notes = [] if has_ids else [Note(_BY_NAME_ONLY, {"file": log.file})]
+    notes += [Note(_SPLIT, {"file": log.file})] if places.inferred else []
+    parts = [
+        _Course(log, places, key, entries).part(names, has_ids, notes, options)
+        for key, entries in _by_course(places)
+    ]
+    if not parts:
+        raise InputError(_("No row of this log belongs to a course."), file=log.file)
+    return parts
+
+
+def _by_course(places: Places) -> Iterator[tuple[str, pl.DataFrame]]:
+    """One course at a time, since a copy of all would double the memory."""
+    courses, entries = places.entries["course"], places.entries.drop("course")
+    if len(places.courses) == 1 and (courses == next(iter(places.courses))).all(ignore_nulls=False):
+        yield courses[0], entries
+        return
+    rows = (
+        courses.to_frame().with_row_index().partition_by("course", as_dict=True, include_key=False)
+    )
+    for key in places.courses:
+        if (key,) in rows:
+            yield key, entries[rows[key,]["index"]]
+
+
+class _Course:
+    def __init__(self, log: Log, places: Places, key: str, entries: pl.DataFrame) -> None:
+        self.log, self.key, self.name, self.entries = log, key, places.courses[key], entries
+        own = entries["activity"].unique().cast(pl.String).implode()
+        self.activities = places.activities.filter(pl.col("activity").is_in(own))
+        self.people, self.complete = people_of(entries)
+
+    def part(
+        self, names: dict[str, str], has_ids: bool, notes: list[Note], options: ReadOptions
+    ) -> CourseData:
+        reasons = self._reasons()
+        person = pl.col("person")
+        people = self.people.with_columns(
+            id=person if has_ids else None,
+            name=person.replace_strict(names, default=None, return_dtype=pl.String),
+        )
+        part = build(
+            options.pseudonyms,
+            people=people,
+            activities=self.activities.with_columns(tells=self._tells()),
+            name=self.name,
+            lms_id=id_of(self.key),
+            timezone=self.log.timezone,
+            has_roster=self.complete,
+            as_of=self.log.entries["time"].max(),
+            files=(self._account(reasons),),
+            notes=(*self.log.notes, *notes, *([] if self.complete else [Note(NO_ROSTER)])),
+        )
+        return replace(part, events=self._events(reasons, part.activities))
+
+    def _tells(self) -> pl.Series:
+        """Some plugins log their use without a user. Nothing is then known of who used them."""
+        uses = self.entries.lazy().filter(_MEANING.is_in(USE))
+        users = uses.group_by("activity").agg(pl.count("user")).collect()
+        blind = set(users.filter(user=0)["activity"])
+        told = [
+            [] if key in blind else log_tells(kind)[: None if self.log.tells_actions else 1]
+            for key, kind in self.activities.select("activity", "kind").iter_rows()
+        ]
+        return pl.Series(told, dtype=pl.List(pl.String))
+
+    def _reasons(self) -> pl.Series:
+        """Why each row is not used, or null if it is."""
+        in_attempt = _MEANING.is_in(USE) & pl.col("number").is_not_null()
+
+        def of_attempts(meaning: str) -> pl.Expr:
+            numbers = self.entries.filter(meaning=meaning)["number"].implode()
+            return (meaning == _MEANING) | (in_attempt & pl.col("number").is_in(numbers))
+
+        rules = {
+            later("done while logged in as someone else"): pl.col("impersonated"),
+            later("a preview by staff"): of_attempts("preview"),
+            later("a deleted attempt"): of_attempts("attempt_deleted"),
+            later("enrolments, roles and groups"): _MEANING.is_in([*ROLE_CHANGES, "enrolment"]),
+            later("teaching and editing the course"): _MEANING.is_in(STAFF_ONLY),
+            later("Moodle's own bookkeeping, such as grading"): _MEANING == "automatic",
+            later("no user is named"): pl.col("user").is_null(),
+        }
+        reason = pl.Enum(list(rules))
+        found = (pl.when(rule).then(pl.lit(text, reason)) for text, rule in rules.items())
+        return self.entries.select(pl.coalesce(found).alias("reason")).to_series()
+
+    def _events(self, reasons: pl.Series, activities: pl.DataFrame) -> pl.DataFrame:
+        deletion = _MEANING == "attempt_deleted"
+        deleted = pl.col("number").is_in(self.entries.filter(deletion)["number"].implode())
+        marks_deletion = deletion | ((_MEANING == "attempted") & deleted)
+        actions = dict.fromkeys([*USE, "attempt_deleted"])
+        events = self.entries.lazy().filter(pl.lit(reasons.is_null()) | marks_deletion)
+        events = events.select(
+            person=_numbered(pl.when(deletion).then("subject").otherwise("user"), self.people),
+            activity=_numbered(pl.col("activity"), self.activities),
+            action=_MEANING.replace_strict(
+                list(actions), list(actions), default=None, return_dtype=schema.ACTION
+            ),
+            time="time",
+            count=pl.lit(1, pl.UInt32),
+            attempt_id=pl.col("number").cast(pl.Int64),
+        )
+        return without_deleted_attempts(events.drop_nulls("person").collect(), activities)
+
+    def _account(self, reasons: pl.Series) -> FileAccount:
+        log = self.log
+        left_out = dict(reasons.drop_nulls().value_counts().sort("reason").iter_rows())
+        left_out[_ELSEWHERE] = log.entries.height - self.entries.height
+        left_out[NO_TIME] = log.unreadable
+        first, last = self.entries.select(pl.min("time"), last=pl.max("time")).row(0)
+        return FileAccount(
+            log.file,
+            log.kind,
+            rows_read=log.entries.height + log.unreadable,
+            rows_used=reasons.null_count(),
+            left_out={reason: count for reason, count in left_out.items() if count},
+            first_event=first,
+            last_event=last,
+        )
+
+
+def _numbered(key: pl.Expr, table: pl.DataFrame) -> pl.Expr:
+    """The row of `table` whose first column has the key."""
+    keys = table.to_series().cast(pl.Categorical)
+    return key.replace_strict(keys, range(len(keys)), default=None, return_dtype=schema.KEY)

@@ -1,0 +1,97 @@
+"""Whose row it is, what their name is, and whether someone else was logged in as them."""
+
+import re
+from collections import defaultdict
+
+import polars as pl
+
+from coursemine.course.pseudonyms import one_form
+from coursemine.sources.platforms.moodle.entries import commonest, counted, looked_up
+
+# Two full names around the word for it, in case nothing else in the log shows the pattern.
+_A_AS_B = re.compile(r"\S+ \S.* (as|als|como|come|en tant que|jako|som) \S+ \S")
+_WITHOUT_SPACES = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]{2}")
+_A_AS_A = re.compile(r"(.{2,})(.+?)\1.{0,8}")
+
+
+def with_users(entries: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, str], bool]:
+    """Fill in `user` and `impersonated`. Also gives each user's name, and whether users are ids."""
+    has_ids = _has_ids(entries)
+    if not has_ids:
+        entries = _named_by_name(entries)
+    names, borrowed = _names(entries)
+    holders = defaultdict(list)
+    for user, name in names.items():
+        holders[name].append(user)
+    # Some plugins describe their events without an id.
+    sole = {name: users[0] for name, users in holders.items() if len(users) == 1}
+    entries = entries.with_columns(
+        pl.col("user").fill_null(looked_up("name", sole)),
+        pl.col("impersonated") | pl.col("name").is_in(borrowed).fill_null(False),
+    )
+    return entries.drop("name", "subject_name"), names, has_ids
+
+
+def _has_ids(entries: pl.DataFrame) -> bool:
+    """Not if they were masked alike, so that one id goes with the names of many."""
+    users, names = (entries[column].unique().drop_nulls() for column in ("user", "name"))
+    if len(users) != 1:
+        return len(users) > 1
+    shortest = min(names, key=len, default="")
+    return users[0].isdigit() and sum(shortest not in name for name in names) <= 2
+
+
+def _named_by_name(entries: pl.DataFrame) -> pl.DataFrame:
+    """Without ids a name is a user, and only `A as B` has to be taken apart."""
+    names = {*entries["name"].unique(), *entries["subject_name"].unique()} - {None}
+    meant = {
+        name: tail
+        for name in names
+        for gap in re.finditer(" ", name)
+        if (tail := name[gap.end() :]) in names and name.count(" ", 0, gap.end()) >= 3
+    }
+    spellings = {one_form(name): name for name in sorted(names)}
+    meant = {name: spellings[one_form(meant.get(name, name))] for name in names}
+    by_cron = (pl.col("meaning") == "submitted") & pl.col("subject_name").is_not_null()
+    subject = looked_up("subject_name", meant)
+    user = pl.when(by_cron).then(subject).otherwise(looked_up("name", meant))
+    return entries.with_columns(user=user, subject=subject)
+
+
+def _names(entries: pl.DataFrame) -> tuple[dict[str, str], list[str]]:
+    """Each user's own name, and the names that mean one person was logged in as another."""
+    keys = ["meaning", "user", "name", "subject", "subject_name"]
+    rows = counted(entries, *keys)
+    # When Moodle hands in an attempt at its time limit, the name is the administrator's.
+    attempt = pl.col("meaning").is_in(["attempted", "submitted"])
+    own = rows.filter(~pl.col("meaning").is_in(["submitted", "automatic"]))
+    concerned = rows.with_columns(pl.col("subject").fill_null(pl.when(attempt).then("user")))
+    sure = commonest(concerned, "subject", "subject_name")
+    seen = defaultdict(set)
+    for user, name in own.select("user", "name").drop_nulls().unique().iter_rows():
+        seen[user].add(name)
+    for user, name in commonest(rows, "user", "name").items():
+        if user not in sure and user not in seen:
+            seen[user].add(name)
+
+    switches = own.filter(pl.col("meaning") == "logged_in_as").select("user", "name").drop_nulls()
+    doubled = {user: m for user, name in switches.iter_rows() if (m := _A_AS_A.fullmatch(name))}
+    sure = {user: match[1] for user, match in doubled.items()} | sure
+    openings = tuple(match[1] + match[2] for match in doubled.values())
+    names, borrowed = dict(sure), []
+    for user, used in seen.items():
+        shortest = min(used, key=lambda name: (len(name), name))
+        name = names.setdefault(user, shortest)
+        borrowed += [other for other in used if _borrows(other, name)]
+        if user not in sure and (name.startswith(openings) or _A_AS_B.match(name)):
+            borrowed += used
+            del names[user]
+        elif shortest != name and shortest not in borrowed:
+            names[user] = shortest
+    return names, borrowed
+
+
+def _borrows(name: str, own: str) -> bool:
+    """Every language puts the real user and a joining word before the borrowed name."""
+    before = name[: max(name.rfind(own), 0)]
+    return len(before.split()) >= 2 or bool(_WITHOUT_SPACES.search(before))

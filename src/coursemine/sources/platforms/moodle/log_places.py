@@ -1,0 +1,186 @@
+"""Which activity and which course each row of a log belongs to, and what they are called."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+import polars as pl
+
+from coursemine.language import _
+from coursemine.sources.cells.names import tidy, without_people
+from coursemine.sources.platforms.moodle import kinds
+from coursemine.sources.platforms.moodle.entries import (
+    BY_NAME,
+    TEXT,
+    USE,
+    commonest,
+    counted,
+    looked_up,
+    oldest_first,
+)
+from coursemine.sources.platforms.moodle.log_columns import share
+
+_FRONT_PAGE = "1"
+_BY_ID = re.compile(r"[^:]*\(\D*(\d+)\W*\)")
+_ONE_VISIT = "30m"
+_ROWS_AT_ONCE = 1_000_000
+UNKNOWN_COURSE = BY_NAME
+
+
+@dataclass(frozen=True)
+class Places:
+    entries: pl.DataFrame
+    activities: pl.DataFrame
+    courses: dict[str, str | None]  # key to name
+    # Activities had to be given to one of several courses.
+    inferred: bool
+
+
+def id_of(key: str) -> str | None:
+    return None if key.startswith(BY_NAME) else key
+
+
+def find_places(entries: pl.DataFrame, people: set[str]) -> Places:
+    """`people` are the names of users, which some contexts hold and no title may."""
+    entries = _with_activities(_unmasked(_unmasked(entries, "activity"), "course"))
+    contexts = _impersonal(commonest(entries, "activity", "context"), people)
+    typed = 2 * sum(": " in context for context in contexts.values()) >= len(contexts)
+    pages = _course_pages(entries, people)
+    homeless = entries["activity"].is_not_null() & entries["course"].is_null()
+    entries = _with_courses(entries, pages)
+    names = {course: _title(page, typed) if page else None for course, page in pages.items()}
+    activities = _activities(entries, contexts, typed)
+    inferred = len(pages) > 1 and homeless.any()
+    return Places(entries.drop("context", "module"), activities, names, inferred)
+
+
+def _impersonal(contexts: dict[str, str], people: set[str]) -> dict[str, str]:
+    texts = pl.Series(list(contexts.values()), dtype=pl.String)
+    clean = without_people(texts, pl.Series(list(people), dtype=pl.String))
+    return {key: context for key, context in zip(contexts, clean, strict=True) if context}
+
+
+def _unmasked(entries: pl.DataFrame, column: str) -> pl.DataFrame:
+    """Where ids were masked, or never given, the context's text has to do as the key."""
+    keys = entries[column].unique().drop_nulls().cast(pl.String)
+    if keys.is_empty() or share(keys, rf"^\d+$|^{BY_NAME}") > 0.5:
+        contexts = counted(entries, column, "context").drop_nulls().height
+        if len(keys) != 1 or column == "course" or contexts <= 2:
+            return entries
+    elif len(keys) > 3:
+        return entries
+    named = {text: BY_NAME + text for text in entries["context"].unique().drop_nulls()}
+    key = pl.when(pl.col(column).is_not_null()).then(looked_up("context", named))
+    if column == "course":
+        key = pl.when(pl.col("activity").is_null(), meaning="viewed").then(key)
+    return entries.with_columns(key.alias(column))
+
+
+def _with_activities(entries: pl.DataFrame) -> pl.DataFrame:
+    """A row that names no activity is at the one whose context it has."""
+    pairs = counted(entries, "context", "activity").drop("len").drop_nulls().cast(pl.String)
+    sole = dict(pairs.filter(pl.col("context").is_unique(), pl.col("context") != "Other").rows())
+    of_course = entries.lazy().filter(pl.col("activity").is_null(), meaning="viewed")
+    for context in counted(of_course, "context")["context"]:
+        sole.pop(context, None)
+    return entries.with_columns(pl.col("activity").fill_null(looked_up("context", sole)))
+
+
+def _course_pages(entries: pl.DataFrame, people: set[str]) -> dict[str, str | None]:
+    """Each course's key, and the context of its page."""
+    rows = entries.select("course", "context", "meaning").filter(entries["activity"].is_null())
+    personal = [c for c in rows["context"].unique().drop_nulls() if c.partition(": ")[2] in people]
+    rows = rows.with_columns(pl.when(~pl.col("context").is_in(personal)).then("context"))
+    pages = commonest(rows, "course", "context")
+    pages |= commonest(rows.filter(meaning="viewed"), "course", "context")
+    courses = sorted(set(entries["course"].unique().drop_nulls()) - {_FRONT_PAGE})
+    if courses:
+        return {course: pages.get(course) for course in courses}
+    titled = rows.filter(pl.col("context").cast(pl.String).str.contains(": "))
+    return {
+        UNKNOWN_COURSE: commonest(titled.with_columns(all=pl.lit("")), "all", "context").get("")
+    }
+
+
+def _with_courses(entries: pl.DataFrame, pages: dict[str, str | None]) -> pl.DataFrame:
+    course, activity = pl.col("course"), pl.col("activity")
+    sharing = defaultdict(list)
+    for key, page in pages.items():
+        sharing[page].append(key)
+    sole = {page: keys[0] for page, keys in sharing.items() if page and len(keys) == 1}
+    entries = entries.with_columns(course.fill_null(looked_up("context", sole)))
+    if len(pages) == 1 and not (entries["course"] == _FRONT_PAGE).any():
+        inside = activity.is_not_null() | pl.col("context").is_null() | (None in sharing)
+        only = pl.lit(next(iter(pages)), TEXT)
+        return entries.with_columns(course.fill_null(pl.when(inside).then(only)))
+    entries = entries.with_columns(course.fill_null(looked_up("activity", _homes(entries))))
+    # Courses may share their name. A row on such a page goes with its user's row before it.
+    shared = [page for page, keys in sharing.items() if page and len(keys) > 1]
+    return _by_nearest(entries, pl.col("context").is_in(shared)) if shared else entries
+
+
+def _homes(entries: pl.DataFrame) -> dict[str, str]:
+    """A site's log names no course at an activity, but people come to it from the course's page."""
+    steps = (
+        entries.lazy().select("user", "time", "course", "activity", "meaning").drop_nulls("user")
+    )
+    steps = steps.filter(pl.any_horizontal(pl.col("course", "activity").is_not_null()))
+    course, seen = pl.col("course"), pl.when(pl.col("course").is_not_null()).then("time")
+    slices = entries.height // _ROWS_AT_ONCE + 1
+    votes = []
+    for number in range(slices):
+        own = oldest_first(steps.filter(pl.col("user").to_physical() % slices == number).collect())
+        before = course.forward_fill().over("user")
+        recent = pl.col("time") <= seen.forward_fill().over("user").dt.offset_by(_ONE_VISIT)
+        own = own.with_columns(
+            course=before.fill_null(course.backward_fill().over("user")),
+            sure=(recent & pl.col("meaning").is_in(USE)).fill_null(False),
+        )
+        votes.append(counted(own, "activity", "course", "sure").drop_nulls())
+    tally = pl.concat(votes).group_by("activity", "course", "sure").agg(pl.sum("len"))
+    tally = tally.cast({"activity": pl.String, "course": pl.String}).sort("sure", "len", "course")
+    return dict(tally.select("activity", "course").iter_rows())
+
+
+def _by_nearest(entries: pl.DataFrame, unsure: pl.Expr) -> pl.DataFrame:
+    chosen = entries.lazy().with_row_index("place").filter(unsure)
+    rows = oldest_first(chosen.select("place", "user", "context", "time", "course").collect())
+    course = pl.col("course")
+    near = course.forward_fill().fill_null(course.backward_fill()).over("user", "context")
+    rows = rows.with_columns(near)
+    return entries.with_columns(entries["course"].scatter(rows["place"], rows["course"]))
+
+
+def _activities(entries: pl.DataFrame, contexts: dict[str, str], typed: bool) -> pl.DataFrame:
+    modules = commonest(entries, "activity", "module")
+    modules |= commonest(entries.lazy().filter(meaning="viewed"), "activity", "module")
+    types = {key: context.partition(": ")[0] for key, context in contexts.items() if typed}
+    of_type = {types[key]: kinds.kind_of(module) for key, module in modules.items() if key in types}
+    removed = set(entries["activity"].filter(entries["meaning"] == "activity_deleted"))
+    rows = []
+    for key in sorted(entries["activity"].unique().drop_nulls(), key=lambda key: (len(key), key)):
+        context, title = contexts.get(key, ""), types.get(key, "")
+        told = kinds.kind_of(modules[key]) if key in modules else None
+        kind = told or kinds.kind_titled(title) or of_type.get(title, "activity")
+        gone = _is_gone(context, key, typed)
+        name = "" if gone else _title(context, typed)
+        state = "deleted" if gone or key in removed else None
+        rows.append((key, id_of(key), name or _made_up(kind, key, gone), kind, state, not name))
+    columns = dict.fromkeys(("activity", "lms_id", "name", "kind", "state"), pl.String)
+    return pl.DataFrame(rows, schema=columns | {"guessed": pl.Boolean}, orient="row")
+
+
+def _is_gone(context: str, key: str, typed: bool) -> bool:
+    """A deleted activity has lost its name: it is `Other`, or `Deleted quiz (id '36')`."""
+    by_id = (found := _BY_ID.fullmatch(context)) and found[1] == key
+    return context == "Other" or bool(by_id) or (typed and bool(context) and ":" not in context)
+
+
+def _made_up(kind: str, key: str, gone: bool) -> str:
+    values = {"kind": kind, "id": id_of(key) or ""}
+    return (_("Deleted {kind} {id}", **values) if gone else _("{kind} {id}", **values)).strip()
+
+
+def _title(context: str, typed: bool) -> str:
+    title = context.partition(":")[2] if typed and ":" in context else context
+    return tidy(title)

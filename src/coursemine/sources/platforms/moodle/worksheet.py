@@ -1,0 +1,152 @@
+"""An assignment's grading worksheet: who handed in, and their marks."""
+
+import re
+from collections import defaultdict
+from itertools import permutations
+
+import polars as pl
+
+from coursemine.course.build import build
+from coursemine.course.model import CourseData, FileAccount
+from coursemine.language import later
+from coursemine.sources.cells.numbers import is_blank, read_numbers
+from coursemine.sources.cells.times import looks_like_times, read_times
+from coursemine.sources.documents.table import ROW, Table, plain
+from coursemine.sources.options import ReadOptions
+from coursemine.sources.platforms.moodle.file_names import activity_named_by
+from coursemine.sources.platforms.moodle.identities import (
+    columns_moved,
+    email_column,
+    headed,
+    identities,
+    profile_columns,
+)
+from coursemine.sources.platforms.moodle.log_columns import share
+
+# A word for participant and a number, which is not the user's id.
+_IDENTIFIER = r"^\D+\d+$"
+_SUBMITTED = r"(?i)^(submitted|zur bewertung abgegeben|remis|enviado|consegnato|ingestuurd|tramès)"
+_DRAFT = r"(?i)draft|entwurf|brouillon|borrador|rascunho|bozza|concept|esborrany|reopened"
+_STATUS = ("Status", "Statut", "Estado", "Stato")
+_MODIFIED = re.compile(r"(.+?)\s*[(（](.+)[)）]")
+_FILE_NAME = re.compile(r"^[^-]+-(?=.+-.+-\d+(-\w+)?\.)")
+
+
+def recognises(table: Table) -> bool:
+    identifier = _identifier(table)
+    return bool(identifier and (_modified(table) or (identifier == "0" and _grade_columns(table))))
+
+
+def read(table: Table, options: ReadOptions) -> list[CourseData]:
+    identifier, by_header = _identifier(table), _headed_grade_columns(table)
+    found = by_header or (_grade_columns(table) if identifier == "0" else None)
+    name = headed(table, "name") or ("1" if identifier == "0" else None)
+    if not found or not name or share(table.head[name], "@") > 0.5:
+        raise columns_moved(table)
+    grade, maximum, modified = found
+    rows = table.rows()
+    rest = [column for column in table.columns if column not in (identifier, name, *found)]
+    status = table.column(*_STATUS) or _status_column(table, _up_to(rest, grade))
+    known = [*profile_columns(table), email_column(table, rest)]
+    own = [c for c in rest if c in known or c in _up_to(rest, status or grade)]
+    people = identities(table, rows, [name], own)
+    cells = rows[modified].set(is_blank(rows[modified]), None)
+    times = read_times(cells, options, file=table.file, usual_order="dmy")
+    # A draft has a time too, and a group's work has one only for whoever handed it in.
+    state = pl.col(status) if status else pl.lit("")
+    handed_in = state.str.contains(_SUBMITTED) | (
+        pl.col("time").is_not_null() & ~state.str.contains(_DRAFT)
+    )
+    events = rows.with_columns(time=times.values).filter(handed_in)
+    marks = read_numbers(rows[grade], options, file=table.file)
+    out_of = read_numbers(rows[maximum], options, file=table.file).values.max()
+    activity = activity_named_by(_FILE_NAME.sub("", table.file), options)
+    first, last = events.select(pl.min("time"), last=pl.max("time")).row(0)
+    item = {"item": 0, "name": activity["name"], "kind": "activity", "activity": 0}
+    part = build(
+        options.pseudonyms,
+        people=people.with_columns(person="row", role=pl.lit("student")),
+        activities=pl.DataFrame([activity | {"kind": "assignment", "tells": ["submitted"]}]),
+        events=events.select("time", person=ROW, activity=0, action=pl.lit("submitted")),
+        items=pl.DataFrame([item | {"maximum": out_of}]),
+        marks=rows.select(person=ROW, item=0, value=marks.values).drop_nulls(),
+        timezone=times.timezone,
+        files=(
+            FileAccount(
+                table.file,
+                later("Moodle grading worksheet"),
+                rows.height,
+                rows.height,
+                {},
+                first,
+                last,
+            ),
+        ),
+        notes=(
+            *times.notes,
+            *marks.notes(file=table.file, column=table.header_of(grade), rows=rows[ROW]),
+        ),
+    )
+    return [part]
+
+
+def _identifier(table: Table) -> str | None:
+    def is_one(cells: pl.Series) -> bool:
+        if share(cells, _IDENTIFIER) < 1 or not cells.is_unique().all():
+            return False
+        return cells.str.replace(r"\d+$", "").n_unique() == 1
+
+    return next((column for column in table.columns if is_one(table.head[column])), None)
+
+
+def _modified(table: Table) -> dict[str, str]:
+    """`Last modified (submission)` and `Last modified (grade)`, by the word in brackets."""
+    alike: dict[str, dict[str, str]] = defaultdict(dict)
+    for column in table.columns:
+        if (found := _MODIFIED.fullmatch(table.header_of(column))) and _is_timed(table, column):
+            alike[found[1]][found[2]] = column
+    pairs = (pair for pair in alike.values() if len(pair) == 2)
+    return next(pairs, {}) if any(_is_maximum(table, c) for c in table.columns) else {}
+
+
+def _headed_grade_columns(table: Table) -> tuple[str, str, str] | None:
+    """In any order, where one of those words is also the header of the grade."""
+    modified = _modified(table)
+    for word, other in permutations(modified):
+        if grade := table.column(word):
+            maxima = [c for c in table.columns if c != grade and _is_maximum(table, c)]
+            maxima = [c for c in maxima if len(maxima) == 1 or "max" in plain(table.header_of(c))]
+            return (grade, maxima[0], modified[other]) if maxima else None
+    return None
+
+
+def _is_maximum(table: Table, column: str) -> bool:
+    cells = table.head[column]
+    return cells.n_unique() == 1 and share(cells, r"^[\d.,]+$") == 1
+
+
+def _is_timed(table: Table, column: str) -> bool:
+    return share(table.head[column], "^-$") == 1 or looks_like_times(table.head[column])
+
+
+def _up_to(columns: list[str], end: str) -> list[str]:
+    return [column for column in columns if int(column) < int(end)]
+
+
+def _grade_columns(table: Table) -> tuple[str, str, str] | None:
+    """Grade, maximum and the time of the submission, in Moodle's order."""
+    head, columns = table.head, table.columns
+    for at in range(4, len(columns) - 3):
+        if _is_maximum(table, columns[at]):
+            timed = [column for column in columns[at + 2 : at + 6] if _is_timed(table, column)]
+            words = share(head[columns[at + 1]], r"^\p{L}") == 1
+            if words and timed and share(head[columns[at - 1]], r"@|\d:\d\d|^\d{5}") < 0.5:
+                return columns[at - 1], columns[at], timed[0]
+    return None
+
+
+def _status_column(table: Table, columns: list[str]) -> str | None:
+    """The first after the student's own whose cells are phrases that repeat."""
+    head = table.head
+    phrased = (c for c in columns if share(head[c], r"\s") > 0.5 and head[c].count() == head.height)
+    return next(phrased, None)

@@ -1,0 +1,194 @@
+"""A course backup (.mbz) that was made with user data."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from coursemine.course.model import CourseData, FileAccount
+from coursemine.course.snapshot import NO_LOG_IN_BACKUP
+from coursemine.errors import InputError
+from coursemine.language import Note, _, later
+from coursemine.sources.documents.file import File, damaged
+from coursemine.sources.options import ReadOptions
+from coursemine.sources.platforms.moodle_site import archive, log, records
+from coursemine.sources.platforms.moodle_site.archive import Archive, Record
+from coursemine.sources.platforms.moodle_site.records import Records, table
+from coursemine.sources.platforms.moodle_site.snapshot import snapshot
+
+_FIRST_MEMBERS = (b".ARCHIVE_INDEX", b"activities", b"badges.xml", b"completion.xml", b"course")
+
+
+def recognises(file: File) -> bool:
+    is_tar = file.head[257:262] == b"ustar"
+    return is_tar and (file.suffix == ".mbz" or file.head.startswith(_FIRST_MEMBERS))
+
+
+def read(file: File, options: ReadOptions) -> list[CourseData]:
+    content = archive.read(file)
+    if not content["information"]:
+        raise InputError(_("This archive is no Moodle course backup."), file=file.name)
+    rows = log.with_meanings(pl.concat(content.log))
+    try:
+        course = _Backup(file.name, content).records(rows)
+    except (KeyError, ValueError, TypeError) as error:
+        raise damaged(file.name) from error
+    data = snapshot(course, options.pseudonyms, options.timezone)
+    left_out = log.left_out(rows)
+    first, last = data.events.select(first=pl.min("time"), last=pl.max("time")).row(0)
+    used = rows.height - sum(left_out.values())
+    account = FileAccount(
+        file.name, later("Moodle backup"), rows.height, used, left_out, first, last
+    )
+    return [replace(data, files=(account,))]
+
+
+class _Backup:
+    def __init__(self, file: str, content: Archive) -> None:
+        self._file, self._content = file, content
+        self._settings = {setting["name"]: setting["value"] for setting in content["setting"]}
+        self._made = _number(content["information"][0], "backup_date")
+        self._types = {a["moduleid"]: a["modulename"] for a in content["activity"]}
+        if not (self._has("users") and self._has("role_assignments") and content["course"]):
+            problem = _(
+                "This backup holds no students. Back up the whole course with “Include enrolled "
+                "users” and “Include course logs”, which usually takes a manager. A teacher can "
+                "download the log and the gradebook instead."
+            )
+            raise InputError(problem, file=file)
+
+    def records(self, log_rows: pl.DataFrame) -> Records:
+        course = self._content["course"][0]
+        rows = {
+            "users": self._users(),
+            "roles": self._roles(),
+            "enrolments": self._enrolments(),
+            "groups": self._groups(),
+            "modules": self._modules(),
+            "quizzes": self._quizzes(),
+            "attempts": self._attempts(),
+            "submissions": self._submissions(),
+            "posts": (
+                _numbers(post, "cmid", "userid", "created") for post in self._content["post"]
+            ),
+            "completions": self._completions(),
+            "items": self._items(),
+            "grades": self._grades(),
+        }
+        completed = ["completed"] if self._has("userscompletion") else []
+        return Records(
+            id=_number(course, "id"),
+            name=course["fullname"] or self._file,
+            short_name=course["shortname"],
+            created=_number(course, "timecreated"),
+            as_of=self._made,
+            tables={name: table(name, content) for name, content in rows.items()},
+            log=log.uses(log_rows.filter(anonymous=0)) if self._has("logs") else None,
+            tells=["attempted", "submitted", "posted", *completed],
+            blind=[
+                int(m or 0) for m, of in self._types.items() if not self._has(f"{of}_{m}_userinfo")
+            ],
+            notes=[] if self._has("logs") else [Note(NO_LOG_IN_BACKUP, {"file": self._file})],
+        )
+
+    def _has(self, setting: str) -> bool:
+        return self._settings.get(setting) == "1"
+
+    def _users(self) -> Iterator[Sequence[Any]]:
+        for user in self._content["user"]:
+            name = f"{user['firstname'] or ''} {user['lastname'] or ''}"
+            known = (name, user["email"], user["username"], user["idnumber"])
+            # An anonymised backup keeps the real ids, and numbers its made-up names anew each time.
+            known = (None,) * 4 if self._has("anonymize") else known  # type: ignore[assignment]
+            yield _number(user, "id"), *known, user["deleted"] == "1"
+
+    def _roles(self) -> Iterator[Sequence[Any]]:
+        students = {role["id"] for role in self._content["role"] if role["archetype"] == "student"}
+        for assignment in self._content["assignment"]:
+            yield _number(assignment, "userid"), assignment["roleid"] in students
+
+    def _enrolments(self) -> Iterator[Sequence[Any]]:
+        methods = {method["id"]: _number(method, "status") for method in self._content["enrol"]}
+        for enrolment in self._content["enrolment"]:
+            user, status, start, end = _numbers(
+                enrolment, "userid", "status", "timestart", "timeend"
+            )
+            yield (
+                user,
+                records.is_active(status, methods[enrolment["parent"]], start, end, self._made),
+            )
+
+    def _groups(self) -> Iterator[Sequence[Any]]:
+        names = {group["id"]: group["name"] for group in self._content["group"]}
+        for member in self._content["group_member"]:
+            yield _number(member, "userid"), names[member["parent"]]
+
+    def _modules(self) -> Iterator[Sequence[Any]]:
+        modules = {module["cmid"]: module for module in self._content["module"]}
+        instances = {instance["cmid"]: instance for instance in self._content["instance"]}
+        for position, listed in enumerate(self._content["activity"]):
+            module, instance = modules[listed["moduleid"]], instances.get(listed["moduleid"], {})
+            own = (_number(instance, key) for key in records.OPENING_FIELDS if key in instance)
+            yield (
+                *(_number(module, "id"), listed["modulename"], listed["title"], position),
+                records.opening(next(own, None), module.get("availability")),
+                "visible" if module["visible"] == "1" else "hidden",
+                bool(_number(module, "completion")),
+            )
+
+    def _quizzes(self) -> Iterator[Sequence[Any]]:
+        for quiz in self._content["instance"]:
+            if self._types.get(quiz["cmid"]) == "quiz":
+                yield _number(quiz, "cmid"), _mark(quiz, "grade"), _mark(quiz, "sumgrades")
+
+    def _attempts(self) -> Iterator[Sequence[Any]]:
+        for attempt in self._content["attempt"]:
+            if not _number(attempt, "preview"):
+                ids = _numbers(attempt, "id", "cmid", "userid", "attemptnum")
+                times = _numbers(attempt, "timestart", "timefinish")
+                yield *ids, attempt["state"], *times, _mark(attempt, "sumgrades")
+
+    def _submissions(self) -> Iterator[Sequence[Any]]:
+        for submission in self._content["submission"]:
+            if submission["status"] == "submitted":
+                yield _numbers(submission, "cmid", "userid", "timemodified")
+
+    def _completions(self) -> Iterator[Sequence[Any]]:
+        for completion in self._content["completion"]:
+            yield _numbers(completion, "cmid", "userid", "completionstate", "timemodified")
+
+    def _items(self) -> Iterator[Sequence[Any]]:
+        scales = {scale["id"]: scale["scale"] for scale in self._content["scale"]}
+        categories = {c["id"]: c["fullname"] for c in self._content["grade_category"]}
+        for item in sorted(
+            self._content["grade_item"], key=lambda i: _numbers(i, "sortorder", "id")
+        ):
+            if item["gradetype"] not in ("1", "2"):  # a number or a scale, not text
+                continue
+            kind = item["itemtype"] or ""
+            yield (
+                _number(item, "id"),
+                records.item_name(kind, item["itemname"], categories.get(item["iteminstance"])),
+                kind,
+                None if item["outcomeid"] else _number(item, "cmid") or None,
+                *(_mark(item, "grademax"), _mark(item, "gradepass")),
+                scales.get(item["scaleid"]) if item["gradetype"] == "2" else None,
+            )
+
+    def _grades(self) -> Iterator[Sequence[Any]]:
+        for grade in self._content["grade_grade"]:
+            if grade["finalgrade"] is not None:
+                yield *_numbers(grade, "parent", "userid"), _mark(grade, "finalgrade"), None, None
+
+
+def _number(record: Record, name: str) -> int:
+    return int(record[name] or 0)
+
+
+def _numbers(record: Record, *names: str) -> list[int]:
+    return [_number(record, name) for name in names]
+
+
+def _mark(record: Record, name: str) -> float | None:
+    return None if (text := record[name]) is None else float(text)

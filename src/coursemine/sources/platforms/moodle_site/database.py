@@ -1,0 +1,185 @@
+"""Moodle's database, 3.9 to 5.x: what has changed in it since the last sync."""
+
+import re
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+from zoneinfo import available_timezones
+
+import polars as pl
+
+from coursemine.errors import InputError, SettingError
+from coursemine.language import Note, _, later
+from coursemine.sources.platforms.moodle_site import log_table, queries, records
+from coursemine.sources.platforms.moodle_site.log_table import Bookmark, Harvest
+from coursemine.sources.platforms.moodle_site.records import Records
+from coursemine.sources.platforms.moodle_site.server import Server
+
+COURSES_AT_ONCE = 50
+# About 400 MB. With more, the courses are brought up to date in several rounds.
+EVENTS_AT_ONCE = 16_000_000
+
+_PURGED = later(
+    "Moodle had already deleted the oldest part of this course's log, so use is undercounted."
+)
+
+
+@dataclass
+class Progress:
+    """What one sync hands to the next."""
+
+    bookmark: Bookmark = field(default_factory=Bookmark)
+    # The courses whose log has been read, each with a fingerprint of its other tables.
+    courses: dict[str, str] = field(default_factory=dict)
+    # Those of them that were not kept. If one comes back to life, its whole log is read again.
+    dropped: Collection[str] = ()
+
+
+class Database:
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self._require_tables()
+        names = "'timezone', 'gradebookroles'"
+        self._config = dict(
+            server.rows(f"SELECT name, value FROM {{config}} WHERE name IN ({names})")
+        )
+        self._users = records.table("users", [])
+
+    def timezone(self) -> str:
+        zone: str = self._config.get("timezone", "")
+        if zone not in available_timezones():
+            problem = _(
+                "Moodle's settings name no time zone. Give one, as in --timezone Europe/Berlin."
+            )
+            raise SettingError(problem)
+        return zone
+
+    def changes(self, progress: Progress, wanted: Callable[[int, str], bool]) -> Iterator[Records]:
+        """Each course that has changed, with the new part of its log. `progress` moves along."""
+        extent = log_table.measure(self._server, progress.bookmark)
+        query = "SELECT id, fullname, shortname, timecreated FROM {course} WHERE category <> 0"
+        self._courses = {row[0]: row for row in self._server.rows(query) if wanted(row[0], row[2])}
+        new = [course for course in self._courses if str(course) not in progress.courses]
+        if len(new) > COURSES_AT_ONCE:  # one pass over the log is cheaper than a query for each
+            is_new = extent.is_new | pl.col("course").is_in(new)
+            extent = replace(extent, start=max(extent.first_id, 1), is_new=is_new)
+        self._extent, self._new = extent, {*new, *map(int, progress.dropped)}
+        harvest = Harvest()
+        for rows in log_table.parcels(self._server, extent.start, extent.bookmark.last_id):
+            harvest.add(rows.filter(pl.col("course").is_in(list(self._courses))), extent.is_new)
+            if harvest.size >= EVENTS_AT_ONCE:
+                yield from self._changed(sorted(harvest.touched), harvest, progress)
+                harvest.start_over()
+        yield from self._changed(sorted(self._courses), harvest, progress)
+        progress.bookmark = extent.bookmark
+        progress.courses = {str(course): progress.courses[str(course)] for course in self._courses}
+
+    def _changed(
+        self, courses: list[int], harvest: Harvest, progress: Progress
+    ) -> Iterator[Records]:
+        student_roles = self._student_roles()
+        for start in range(0, len(courses), COURSES_AT_ONCE):
+            batch = courses[start : start + COURSES_AT_ONCE]
+            tables = queries.Batch(self._server, batch, int(time.time())).read(student_roles)
+            tables["users"] = self._users_of([tables["enrolments"], tables["roles"]])
+            prints = self._fingerprints(batch, tables)
+            differing = {c for c in batch if prints[c] != progress.courses.get(str(c))}
+            changed = [course for course in batch if course in differing | harvest.touched]
+            progress.courses |= {str(course): prints[course] for course in changed}
+            self._add_history(self._new.intersection(changed), harvest)
+            if changed:
+                yield from self._records(changed, tables | {"log": harvest.of(changed)}, harvest)
+
+    def _add_history(self, courses: set[int], harvest: Harvest) -> None:
+        """Read the older log of courses that earlier syncs did not keep."""
+        for course in courses if self._extent.start > self._extent.first_id else ():
+            harvest.add(log_table.history(self._server, course, self._extent.start), is_new=False)
+
+    def _records(
+        self, courses: list[int], tables: dict[str, pl.DataFrame], harvest: Harvest
+    ) -> Iterator[Records]:
+        tables["users"] = self._users_of([t for t in tables.values() if "user" in t.columns])
+        tables["modules"] = pl.concat([tables["modules"], self._deleted_modules(tables, harvest)])
+        parts = {
+            name: table.partition_by("course", as_dict=True, include_key=False)
+            for name, table in tables.items()
+        }
+        for course in courses:
+            own = {name: part.pop((course,)) for name, part in parts.items() if (course,) in part}
+            _id, name, short_name, created = self._courses[course]
+            purged = course in self._new and 0 < created < (self._extent.first_time or 0) - 86_400
+            yield Records(
+                id=course,
+                name=name,
+                short_name=short_name,
+                created=created,
+                # Downloads are dated by the log too, and a restored copy is as old as its log.
+                as_of=min(self._extent.last_time or int(time.time()), int(time.time())),
+                log=own.pop("log", None),
+                tables=own,
+                notes=[Note(_PURGED)] if purged else [],
+            )
+
+    def _deleted_modules(self, tables: dict[str, pl.DataFrame], harvest: Harvest) -> pl.DataFrame:
+        used = tables["log"].select("course", "module").unique().drop_nulls().cast(records.ID)
+        gone = (
+            used.join(tables["modules"], on=["course", "module"], how="anti").sort("module").rows()
+        )
+        naming = [
+            harvest.named_in[module] for _course, module in gone if module in harvest.named_in
+        ]
+        names = log_table.module_names(self._server, naming)
+        rows = [
+            (c, m, harvest.types.get(m), names.get(m), None, None, "deleted", False)
+            for c, m in gone
+        ]
+        return pl.DataFrame(rows, schema=tables["modules"].schema, orient="row")
+
+    def _users_of(self, tables: list[pl.DataFrame]) -> pl.DataFrame:
+        pairs = pl.concat(
+            t.select("course", "user").unique().cast(records.ID) for t in tables
+        ).unique()
+        missing = pairs.select("user").unique().join(self._users, on="user", how="anti")["user"]
+        self._users = pl.concat([self._users, queries.users(self._server, missing.to_list())])
+        return pairs.join(self._users, on="user")
+
+    def _fingerprints(self, courses: list[int], tables: dict[str, pl.DataFrame]) -> dict[int, str]:
+        """Another release of Polars may hash differently, which costs one slower sync."""
+        sums: dict[int, list[Any]] = defaultdict(list)
+        for name, table in tables.items():
+            hashes = table.select("course").with_columns(hash=table.hash_rows() // 2**24)
+            for course, total in hashes.group_by("course").sum().iter_rows():
+                sums[course].append((name, total))
+        described = pl.Series([repr((self._courses[course], sums[course])) for course in courses])
+        return dict(zip(courses, described.hash().cast(pl.String), strict=True))
+
+    def _student_roles(self) -> list[int]:
+        """Roles modelled on the student's, and those made from scratch that the gradebook lists."""
+        graded = re.findall(r"\d+", self._config.get("gradebookroles") or "")
+        roles = self._server.rows("SELECT id, archetype FROM {role}")
+        return [
+            role for role, kind in roles if kind == "student" or (not kind and str(role) in graded)
+        ]
+
+    def _require_tables(self) -> None:
+        server = self._server
+        missing = [server.prefix + t for t in queries.REQUIRED_TABLES if not server.columns(t)]
+        if not missing:
+            return
+        prefixes = [
+            t.removesuffix("course_modules") for t in server.tables if t.endswith("course_modules")
+        ]
+        if prefixes and server.prefix not in prefixes:
+            problem = _(
+                "Moodle's tables do not start with “{prefix}” here. Give --prefix “{found}”.",
+                prefix=server.prefix,
+                found=min(prefixes, key=len),
+            )
+        else:
+            problem = _(
+                "These tables are missing, or the account may not SELECT from them: {tables}.",
+                tables=", ".join(missing),
+            )
+        raise InputError(problem)

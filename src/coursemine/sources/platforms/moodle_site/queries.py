@@ -1,0 +1,217 @@
+"""The tables that change in place, read for a few courses at a time. Rows carry their `course`."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from coursemine.sources.platforms.moodle_site import records
+from coursemine.sources.platforms.moodle_site.records import ID, SCHEMAS
+from coursemine.sources.platforms.moodle_site.server import Server, among
+
+REQUIRED_TABLES = (
+    *("config", "course", "course_sections", "course_modules", "course_modules_completion"),
+    *("modules", "context", "role", "role_assignments", "enrol", "user_enrolments", "user"),
+    *("groups", "groups_members", "grade_items", "grade_categories", "grade_grades", "scale"),
+    *("quiz", "quiz_attempts", "assign", "assign_submission", "logstore_standard_log"),
+)
+
+
+class Batch:
+    def __init__(self, server: Server, courses: Iterable[int], now: int) -> None:
+        self._server, self._among, self._now = server, among(courses), now
+        self._module_of: dict[tuple[Any, ...], int] = {}  # by type and instance
+
+    def read(self, student_roles: Iterable[int]) -> dict[str, pl.DataFrame]:
+        with self._server.moment():
+            types = dict(self._server.rows("SELECT id, name FROM {modules}"))
+            type_ids = defaultdict(int, {name: type_id for type_id, name in types.items()})
+            return {
+                "roles": self._roles(student_roles),
+                "enrolments": self._enrolments(),
+                "groups": _frame("groups", self._groups()),
+                "modules": _frame("modules", self._modules(types)),
+                "quizzes": self._quizzes(type_ids["quiz"]),
+                "attempts": self._attempts(type_ids["quiz"]),
+                "submissions": self._submissions(type_ids["assign"]),
+                "completions": self._completions(),
+                "items": _frame("items", self._items()),
+                "grades": self._grades(),
+            }
+
+    def _bulk(self, table: str, source: str, course: str, **columns: str) -> pl.DataFrame:
+        """In `source`, the table of many rows is `t`."""
+        typed = {name: (value, SCHEMAS[table].get(name, ID)) for name, value in columns.items()}
+        typed = {name: (v, ID if kind == pl.Boolean else kind) for name, (v, kind) in typed.items()}
+        source = f"{source} {course} {self._among}"
+        frame = self._server.bulk({"course": (course, ID), **typed}, source, parcel_by="t.id")
+        return frame.select(
+            "course",
+            *(
+                (pl.col(name) if name in columns else pl.lit(None)).cast(dtype).alias(name)
+                for name, dtype in SCHEMAS[table].items()
+            ),
+        )
+
+    def _roles(self, student_roles: Iterable[int]) -> pl.DataFrame:
+        return self._bulk(
+            "roles",
+            "{role_assignments} t JOIN {context} x ON x.id = t.contextid "
+            "WHERE x.contextlevel = 50 AND",
+            course="x.instanceid",
+            user="t.userid",
+            is_student=f"CASE WHEN t.roleid {among(student_roles)} THEN 1 ELSE 0 END",
+        )
+
+    def _enrolments(self) -> pl.DataFrame:
+        rows = self._server.rows(
+            "SELECT e.courseid, t.userid, t.status, e.status, t.timestart, t.timeend "
+            "FROM {user_enrolments} t JOIN {enrol} e ON e.id = t.enrolid "
+            f"WHERE e.courseid {self._among}"
+        )
+        is_active = partial(records.is_active, now=self._now)
+        enrolled = ((course, user, is_active(*terms)) for course, user, *terms in rows)
+        return _frame("enrolments", enrolled)
+
+    def _groups(self) -> list[Any]:
+        return self._server.rows(
+            "SELECT g.courseid, t.userid, g.name FROM {groups_members} t "
+            f"JOIN {{groups}} g ON g.id = t.groupid WHERE g.courseid {self._among}"
+        )
+
+    def _modules(self, types: dict[int, str]) -> Iterator[Sequence[Any]]:
+        rows = self._server.rows(
+            "SELECT course, id, module, instance, visible, deletioninprogress, completion, "
+            f"availability FROM {{course_modules}} WHERE course {self._among}"
+        )
+        own = {name: self._instances(name) for name in {types.get(row[2], "") for row in rows}}
+        subsections = {row[3]: row[1] for row in rows if types.get(row[2]) == "subsection"}
+        positions = self._positions(subsections)
+        for course, module, type_id, instance, visible, deleting, tracked, availability in rows:
+            kind = types.get(type_id, "")
+            self._module_of[kind, instance] = module
+            name, opens = own[kind].get(instance, (None, None))
+            state = "deleted" if deleting else "visible" if visible else "hidden"
+            opens = records.opening(opens, availability)
+            yield course, module, kind, name, positions.get(module), opens, state, bool(tracked)
+
+    def _instances(self, module_type: str) -> dict[int, tuple[str, int]]:
+        """Each type of activity has a table of its own, which the account may not be shown."""
+        columns = self._server.columns(module_type)
+        if not {"id", "name", "course"} <= columns or not re.fullmatch(r"\w+", module_type):
+            return {}
+        opens = next((field for field in records.OPENING_FIELDS if field in columns), "0")
+        query = f"SELECT id, name, {opens} FROM {{{module_type}}} WHERE course {self._among}"
+        return {
+            instance: (name, time if isinstance(time, int) else 0)
+            for instance, name, time in self._server.rows(query)
+        }
+
+    def _positions(self, subsections: dict[int, int]) -> dict[int, int]:
+        owner = "CASE WHEN component = 'mod_subsection' THEN itemid END" if subsections else "NULL"
+        sections: dict[int, list[list[int]]] = defaultdict(list)
+        inside = {}
+        for course, sequence, instance in self._server.rows(
+            f"SELECT course, sequence, {owner} FROM {{course_sections}} "
+            f"WHERE course {self._among} ORDER BY course, section"
+        ):
+            modules = [int(module) for module in re.findall(r"\d+", sequence or "")]
+            if instance in subsections:
+                inside[subsections[instance]] = modules
+            else:
+                sections[course].append(modules)
+        numbered = (records.positions(sequences, inside) for sequences in sections.values())
+        return {module: place for course in numbered for module, place in course.items()}
+
+    def _quizzes(self, quiz_type: int) -> pl.DataFrame:
+        return self._bulk(
+            "quizzes",
+            "{quiz} t JOIN {course_modules} m ON m.instance = t.id "
+            f"WHERE m.module = {quiz_type} AND",
+            course="m.course",
+            module="m.id",
+            grade="t.grade",
+            raw_maximum="t.sumgrades",
+        )
+
+    def _attempts(self, quiz_type: int) -> pl.DataFrame:
+        return self._bulk(
+            "attempts",
+            "{quiz_attempts} t JOIN {course_modules} m ON m.instance = t.quiz "
+            f"WHERE m.module = {quiz_type} AND t.preview = 0 AND",
+            course="m.course",
+            attempt="t.id",
+            module="m.id",
+            user="t.userid",
+            number="t.attempt",
+            state="t.state",
+            started="t.timestart",
+            finished="t.timefinish",
+            raw="t.sumgrades",
+        )
+
+    def _submissions(self, assign_type: int) -> pl.DataFrame:
+        return self._bulk(
+            "submissions",
+            "{assign_submission} t JOIN {course_modules} m ON m.instance = t.assignment "
+            f"WHERE m.module = {assign_type} AND t.status = 'submitted' AND",
+            course="m.course",
+            module="m.id",
+            user="t.userid",
+            time="t.timemodified",
+        )
+
+    def _completions(self) -> pl.DataFrame:
+        return self._bulk(
+            "completions",
+            "{course_modules_completion} t JOIN {course_modules} m ON m.id = t.coursemoduleid "
+            "WHERE t.completionstate > 0 AND",
+            course="m.course",
+            module="m.id",
+            user="t.userid",
+            state="t.completionstate",
+            time="t.timemodified",
+        )
+
+    def _items(self) -> Iterator[Sequence[Any]]:
+        rows = self._server.rows(
+            "SELECT i.courseid, i.id, i.itemname, c.fullname, i.itemtype, i.grademax, i.gradepass, "
+            "s.scale, i.outcomeid, i.itemmodule, i.iteminstance FROM {grade_items} i "
+            "LEFT JOIN {grade_categories} c ON c.id = i.iteminstance AND i.itemtype = 'category' "
+            "LEFT JOIN {scale} s ON s.id = i.scaleid AND i.gradetype = 2 "
+            f"WHERE i.gradetype IN (1, 2) AND i.courseid {self._among} ORDER BY i.sortorder, i.id"
+        )
+        for course, item, name, category, kind, maximum, pass_mark, scale, outcome, *of in rows:
+            name = records.item_name(kind, name, category)
+            # Joined here, because MariaDB plans that join badly.
+            module = None if outcome else self._module_of.get(tuple(of))
+            yield course, item, name, kind, module, float(maximum), float(pass_mark), scale
+
+    def _grades(self) -> pl.DataFrame:
+        return self._bulk(
+            "grades",
+            "{grade_grades} t JOIN {grade_items} i ON i.id = t.itemid "
+            "WHERE t.finalgrade IS NOT NULL AND",
+            course="i.courseid",
+            item="i.id",
+            user="t.userid",
+            value="t.finalgrade",
+        )
+
+
+def users(server: Server, ids: Sequence[int]) -> pl.DataFrame:
+    query = (
+        "SELECT id, firstname, lastname, email, username, idnumber, deleted FROM {user} WHERE id "
+    )
+    chunks = (ids[start : start + 5000] for start in range(0, len(ids), 5000))
+    rows = (row for chunk in chunks for row in server.rows(query + among(chunk)))
+    return records.table(
+        "users", ((u, f"{first} {last}", *rest, bool(gone)) for u, first, last, *rest, gone in rows)
+    )
+
+
+def _frame(table: str, rows: Iterable[Sequence[Any]]) -> pl.DataFrame:
+    return pl.DataFrame(list(rows), schema={"course": ID, **SCHEMAS[table]}, orient="row")

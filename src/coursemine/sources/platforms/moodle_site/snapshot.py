@@ -1,0 +1,236 @@
+"""From a course in Moodle's terms to the model."""
+
+from datetime import UTC, datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import polars as pl
+
+from coursemine.course import schema
+from coursemine.course.attempts import without_deleted_attempts
+from coursemine.course.build import build, conform
+from coursemine.course.pseudonyms import Pseudonyms
+from coursemine.course.snapshot import IN_UTC, Snapshot, with_standing_submissions
+from coursemine.language import Note, _
+from coursemine.sources.platforms.moodle.entries import USE
+from coursemine.sources.platforms.moodle.kinds import kind_of, log_tells
+from coursemine.sources.platforms.moodle_site.records import CONTAINERS, ID, Records, title
+
+_STATES = {"finished": "finished", "submitted": "finished", "abandoned": "abandoned"}
+_STATES |= {"inprogress": "open", "overdue": "open"}  # "notstarted" is no attempt yet
+_ITEM_KINDS = {"mod": "activity", "course": "total", "category": "subtotal"}
+_TABLES_TELL = {
+    "quiz": ["attempted", "submitted"],
+    "assignment": ["submitted"],
+    "forum": ["posted"],
+}
+_DEEDS = {"submissions": "submitted", "posts": "posted", "completions": "completed"}
+_WHAT = ["person", "activity", "action"]
+
+
+def snapshot(records: Records, pseudonyms: Pseudonyms, timezone: str | None) -> Snapshot:
+    course = _Course(records, timezone or "UTC")
+    people = course.people()
+    data = build(
+        pseudonyms,
+        people=people.drop("user"),
+        name=title(records.name),
+        lms_id=str(records.id),
+        timezone=course.zone,
+        has_roster=True,
+        as_of=datetime.fromtimestamp(records.as_of, UTC),
+        notes=(*records.notes, *([] if timezone else [Note(IN_UTC)])),
+    )
+    tables = course.tables(people.lazy().select("user", "person"))
+    deeds = tables.pop("deeds")
+    covered = people.filter(pl.col("user").is_in(records.covered or []))["person"].to_list()
+    created = datetime.fromtimestamp(records.created or 0, ZoneInfo(course.zone))
+    return Snapshot.of(
+        data,
+        **tables,
+        short_name=records.short_name,
+        created=created.replace(tzinfo=None) if records.created else None,
+        covered=None if records.covered is None else covered,
+        attempt_ids=records["attempts"]["attempt"].to_list(),
+        deeds=deeds,
+    )
+
+
+class _Course:
+    def __init__(self, records: Records, zone: str) -> None:
+        self.records, self.zone = records, zone
+        modules = records["modules"].filter(~pl.col("type").is_in(CONTAINERS).fill_null(False))
+        self._modules = modules.sort("position", "module", nulls_last=True).with_row_index(
+            "activity"
+        )
+        self._numbers = self._modules.lazy().select("module", "activity", "state")
+        live = pl.col("module").is_in(
+            modules.filter(pl.col("state") != "deleted")["module"].implode()
+        )
+        self._items = records["items"].filter(live.fill_null(True)).with_row_index("number")
+
+    def people(self) -> pl.DataFrame:
+        """A student is enrolled, holds a student's role in the course, and is not deleted."""
+        records = self.records
+        roles = records["roles"].lazy().group_by("user").agg(pl.col("is_student").any())
+        enrolled = records["enrolments"].lazy().group_by("user").agg(pl.col("active").any())
+        working = pl.concat([records[name]["user"] for name in ("attempts", *_DEEDS, "grades")])
+        is_student = pl.col("is_student") & pl.col("active").is_not_null() & ~pl.col("deleted")
+        has_left = pl.col("deleted") | pl.col("user").is_in(working.implode())
+        role = (
+            pl.when(pl.col("login") == "guest").then(pl.lit("guest"))
+            .when(is_student).then(pl.lit("student"))
+            .when(~pl.col("is_student")).then(pl.lit("staff"))
+            .when(has_left).then(pl.lit("former"))
+            .otherwise(pl.lit("visitor"))
+        )  # fmt: skip
+        users = records["users"].lazy().sort("user").with_row_index("person")
+        users = users.join(roles, on="user", how="left").join(enrolled, on="user", how="left")
+        return (
+            users.sort("person")
+            .select(
+                *("user", "person", "name", "number"),
+                # Deleting an account scrambles these two.
+                pl.when(~pl.col("deleted")).then(pl.col("email", "login")),
+                id="user",
+                role=role,
+                active=pl.when(is_student).then("active"),
+            )
+            .collect()
+        )
+
+    def tables(self, people: pl.LazyFrame) -> dict[str, pl.DataFrame]:
+        self._people = people
+        plans = {
+            "activities": self._activities(),
+            "groups": self._theirs(self.records["groups"]).select("person", "group").unique(),
+            "gaps": self._at_activities(self.records["unknown"]),
+            "attempts": self._attempts(),
+            "items": self._graded_items(),
+            "marks": self._marks(),
+            "events": self._logged(),
+            "deeds": self._deeds(),
+        }
+        made = zip(plans, pl.collect_all(plans.values()), strict=True)
+        tables = {name: conform("events" if name == "deeds" else name, t) for name, t in made}
+        logged = without_deleted_attempts(tables["events"], tables["activities"])
+        assignments = self._modules.filter(pl.col("state") != "deleted", type="assign")["activity"]
+        known = pl.col("activity").is_in(assignments.implode())
+        logged = with_standing_submissions(logged, tables["deeds"], known)
+        unlogged = tables["deeds"].join(
+            logged.filter(pl.col("action").is_in(list(_DEEDS.values()))), on=_WHAT, how="anti"
+        )
+        return tables | {"events": pl.concat([logged, unlogged])}
+
+    def _local(self, column: str) -> pl.Expr:
+        """Moodle writes 0 for "never"."""
+        seconds = pl.when(pl.col(column).is_between(1, 2**32 - 1)).then(column).cast(ID)
+        moment = (seconds * 1000).cast(pl.Datetime("ms", "UTC"))
+        return moment.dt.convert_time_zone(self.zone).dt.replace_time_zone(None).alias(column)
+
+    def _theirs(self, rows: pl.DataFrame | pl.LazyFrame) -> pl.LazyFrame:
+        return rows.lazy().cast({"user": ID}).join(self._people, on="user")
+
+    def _at_activities(self, rows: pl.DataFrame) -> pl.LazyFrame:
+        live = self._numbers.filter(pl.col("state") != "deleted").drop("state")
+        return self._theirs(rows).join(live, on="module")
+
+    def _activities(self) -> pl.LazyFrame:
+        rows = []
+        for module in self._modules.iter_rows(named=True):
+            kind, name = kind_of(module["type"]), title(module["name"] or "")
+            values = {"kind": kind, "id": module["module"]}
+            gone = module["state"] == "deleted"
+            made_up = _("Deleted {kind} {id}", **values) if gone else _("{kind} {id}", **values)
+            rows.append((name or made_up, not name, kind, self._tells(module, kind)))
+        columns: dict[str, Any] = {
+            "name": pl.String,
+            "guessed": pl.Boolean,
+            "kind": pl.String,
+            "tells": pl.List(pl.String),
+        }
+        described = pl.DataFrame(rows, schema=columns, orient="row")
+        return (
+            self._modules.with_columns(described)
+            .lazy()
+            .with_columns(self._local("opens"), lms_id="module")
+        )
+
+    def _tells(self, module: dict[str, object], kind: str) -> list[str]:
+        records = self.records
+        if module["module"] in records.blind:
+            return []
+        words = {word for word in _TABLES_TELL.get(kind, []) if word in records.tells}
+        if kind == "quiz":
+            words = {*_TABLES_TELL[kind], "first_try"} if "attempted" in words else set()
+        if module["tracked"] and "completed" in records.tells:
+            words.add("completed")
+        words.update(log_tells(kind) if records.log is not None else [])
+        return [word for word in schema.TELLS.categories if word in words]
+
+    def _attempts(self) -> pl.LazyFrame:
+        # A quiz that is set to count for nothing still has raw marks.
+        maximum = pl.when(pl.col("grade") > 0).then("grade").otherwise("raw_maximum")
+        scaled = (pl.col("raw") * maximum / pl.col("raw_maximum")).round(5)
+        return (
+            self._at_activities(self.records["attempts"])
+            .filter(pl.col("state").is_in(list(_STATES)))
+            .join(self.records["quizzes"].lazy(), on="module", how="left")
+            .with_columns(
+                self._local("started"),
+                self._local("finished"),
+                pl.col("state").replace(_STATES),
+                score=pl.when(pl.col("raw_maximum") > 0).then(scaled),
+                maximum=maximum,
+            )
+        )
+
+    def _graded_items(self) -> pl.LazyFrame:
+        return (
+            self._items.lazy()
+            .join(self._numbers, on="module", how="left", maintain_order="left")
+            .with_columns(
+                item="number",
+                lms_id="item",
+                kind=pl.col("type").replace_strict(_ITEM_KINDS, default="manual"),
+                pass_mark=pl.when(pl.col("pass_mark") > 0).then("pass_mark"),
+            )
+        )
+
+    def _marks(self) -> pl.LazyFrame:
+        """A mark on a scale is the place of its step, from 1."""
+        step = (pl.col("value").round() - 1).clip(0).cast(ID)
+        label = pl.col("scale").str.split(",").list.get(step, null_on_oob=True).str.strip_chars()
+        marks = self._theirs(self.records["grades"]).join(self._items.lazy(), on="item")
+        return marks.with_columns(item="number", label=pl.coalesce("label", label))
+
+    def _logged(self) -> pl.LazyFrame:
+        if self.records.log is None:
+            return pl.LazyFrame(schema=schema.EVENTS)
+        log, meaning, attempt = self.records.log, pl.col("meaning"), pl.col("attempt")
+        previews = log.filter(meaning == "preview")["attempt"].implode()
+        existing = self.records["attempts"]["attempt"].cast(log.schema["attempt"]).implode()
+        # An attempt that its quiz no longer has was deleted, whether or not the log says so.
+        erased = ((pl.col("state") != "deleted") & ~attempt.is_in(existing)).fill_null(False)
+        actions = [*USE, "attempt_deleted"]
+        action = meaning.replace_strict(actions, actions, default=None, return_dtype=schema.ACTION)
+        tombstone = pl.lit("attempt_deleted", schema.ACTION)
+        return (
+            self._theirs(log.lazy().filter(~attempt.is_in(previews).fill_null(False)))
+            .cast({"module": ID})
+            .join(self._numbers, on="module", how="left")
+            .filter(~erased | meaning.is_in(["attempted", "attempt_deleted"]))
+            .select(
+                *("person", "activity", self._local("time")),
+                action=pl.when(erased).then(tombstone).otherwise(action),
+                attempt_id="attempt",
+            )
+            .drop_nulls("action")
+        )
+
+    def _deeds(self) -> pl.LazyFrame:
+        """State 0 takes a completion back. Every other state is complete, passed or not."""
+        tables = {name: self.records[name] for name in _DEEDS}
+        tables["completions"] = tables["completions"].filter(pl.col("state") > 0).drop("state")
+        rows = pl.concat(t.with_columns(action=pl.lit(_DEEDS[name])) for name, t in tables.items())
+        return self._at_activities(rows).with_columns(self._local("time"))

@@ -1,0 +1,257 @@
+"""A teacher's courses through Moodle's web services. No standard function returns the log."""
+
+import logging
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import polars as pl
+
+from coursemine.course.snapshot import NO_LOG_IN_SERVICES
+from coursemine.errors import InputError
+from coursemine.language import Note, _, later
+from coursemine.sources.platforms.moodle_site import records
+from coursemine.sources.platforms.moodle_site.records import Records, table
+from coursemine.sources.platforms.moodle_site.service import RefusalError, Service
+
+log = logging.getLogger("coursemine")
+
+_LEFT_OUT = later("The web services did not give {function}, so that part is not known.")
+
+_REQUIRED = (
+    "core_enrol_get_users_courses",
+    "core_enrol_get_enrolled_users",
+    "core_course_get_contents",
+)
+_CALLS_AT_ONCE = 4
+_ONLY_ACTIVE = [{"name": "onlyactive", "value": 1}, {"name": "userfields", "value": "id,roles"}]
+# Moodle tells nothing about such accounts.
+_CLOSED_ACCOUNT = ("suspended", "usernotconfirmed", "userdeleted", "invaliduser")
+
+
+def require_functions(service: Service) -> None:
+    if missing := [function for function in _REQUIRED if function not in service.functions]:
+        problem = _(
+            "The token's service lacks {functions}. Ask Moodle's administrator to add them.",
+            functions=", ".join(missing),
+        )
+        raise InputError(problem)
+
+
+def read_courses(service: Service, wanted: Callable[[int, str], bool]) -> Iterator[Records]:
+    """Each wanted course that the token's owner teaches."""
+    require_functions(service)
+    for course in service.call("core_enrol_get_users_courses", userid=service.user):
+        if not wanted(course["id"], course["shortname"]):
+            continue
+        try:
+            reading = _Course(service, course)
+        except RefusalError as refusal:
+            passed_over = _("“{course}” was passed over.", course=records.title(course["fullname"]))
+            log.warning("%s %s", passed_over, refusal)
+            continue
+        if reading.is_taught:
+            yield reading.records()
+
+
+class _Course:
+    def __init__(self, service: Service, course: dict[str, Any]) -> None:
+        self._service, self._course, self._id = service, course, course["id"]
+        self._notes = [Note(NO_LOG_IN_SERVICES)]
+        self._unknown: set[tuple[int, int]] = set()
+        self._users = service.call("core_enrol_get_enrolled_users", courseid=self._id)
+        roles = {u["id"]: {role["shortname"] for role in u.get("roles", [])} for u in self._users}
+        self._roles = roles
+        self._students = {user for user in roles if "student" in roles[user]}
+        self.is_taught = bool(roles.get(service.user, set()) - {"student"})
+        if self.is_taught:
+            # This needs an editing teacher. Others may be shown only their own groups.
+            active = service.call(
+                "core_enrol_get_enrolled_users", courseid=self._id, options=_ONLY_ACTIVE
+            )
+            self._active = {user["id"] for user in active}
+            self._sections = service.call("core_course_get_contents", courseid=self._id)
+            self._modules = [module for section in self._sections for module in section["modules"]]
+
+    def records(self) -> Records:
+        tables = self._optional("gradereport_user_get_grade_items", self._gradebook)
+        marked = set(tables.pop("reported", table("roles", []))["user"])
+        attempts = "mod_quiz_get_user_quiz_attempts"
+        if attempts not in self._service.functions:
+            attempts = "mod_quiz_get_user_attempts"  # its name before Moodle 5.0
+        parts = {
+            "attempted": self._optional(attempts, self._attempts),
+            "submitted": self._optional("mod_assign_get_submissions", self._submissions),
+            "completed": self._optional(
+                "core_completion_get_activities_completion_status", self._completions
+            ),
+        }
+        for part in parts.values():
+            tables |= part
+        covered = (marked or self._students) - {user for _module, user in self._unknown}
+        return Records(
+            id=self._id,
+            name=self._course["fullname"],
+            short_name=self._course["shortname"],
+            created=self._created(),
+            as_of=int(time.time()),
+            tables=tables | self._roster() | {"modules": table("modules", self._module_rows())},
+            tells=[action for action, part in parts.items() if part],
+            covered=sorted(covered),
+            notes=self._notes,
+        )
+
+    def _optional(
+        self, function: str, read: Callable[[str], dict[str, pl.DataFrame]]
+    ) -> dict[str, pl.DataFrame]:
+        try:
+            return read(function)
+        except RefusalError:
+            self._notes.append(Note(_LEFT_OUT, {"function": function}))
+            return {}
+
+    def _if_given(self, function: str, **parameters: object) -> dict[str, Any]:
+        try:
+            return dict(self._service.call(function, **parameters))
+        except RefusalError:
+            return {}
+
+    def _created(self) -> int | None:
+        answer = self._if_given("core_course_get_courses_by_field", field="id", value=self._id)
+        return next((course.get("timecreated") for course in answer.get("courses", [])), None)
+
+    def _roster(self) -> dict[str, pl.DataFrame]:
+        def user_row(user: dict[str, Any]) -> Sequence[Any]:
+            name = f"{user['firstname']} {user['lastname']}" if "lastname" in user else None
+            known = (user.get(key) for key in ("email", "username", "idnumber"))
+            return user["id"], name or user.get("fullname"), *known, False
+
+        users = self._users
+        holders = [user for user, roles in self._roles.items() if roles]
+        return {
+            "users": table("users", map(user_row, users)),
+            "roles": table("roles", ((user, user in self._students) for user in holders)),
+            "enrolments": table("enrolments", ((u["id"], u["id"] in self._active) for u in users)),
+            "groups": table(
+                "groups", ((u["id"], group["name"]) for u in users for group in u.get("groups", []))
+            ),
+            "unknown": table("unknown", sorted(self._unknown)),
+        }
+
+    def _module_rows(self) -> Iterator[Sequence[Any]]:
+        subsections = {module["instance"]: module["id"] for module in self._of_type("subsection")}
+        sequences, inside = [], {}
+        for section in self._sections:
+            ids = [module["id"] for module in section["modules"]]
+            if section.get("component") == "mod_subsection" and section["itemid"] in subsections:
+                inside[subsections[section["itemid"]]] = ids
+            else:
+                sequences.append(ids)
+        positions = records.positions(sequences, inside)
+        for module in self._modules:
+            dates = module.get("dates", [])
+            own = (d["timestamp"] for d in dates if d.get("dataid") in records.OPENING_FIELDS)
+            yield (
+                *(module["id"], module["modname"], module["name"], positions.get(module["id"])),
+                records.opening(next(own, None), module.get("availability")),
+                "visible" if module.get("visible", 1) else "hidden",
+                bool(module.get("completion")),
+            )
+
+    def _of_type(self, module_type: str) -> list[dict[str, Any]]:
+        return [module for module in self._modules if module["modname"] == module_type]
+
+    def _each_student(
+        self, function: str, modules: Iterable[int], **parameters: object
+    ) -> list[tuple[int, dict[str, Any]]]:
+        def ask(user: int) -> tuple[int, dict[str, Any]]:
+            try:
+                return user, self._service.call(function, userid=user, **parameters)
+            except RefusalError as refusal:
+                if refusal.code not in _CLOSED_ACCOUNT:
+                    raise
+                self._unknown |= {(module, user) for module in modules}
+                return user, {}
+
+        with ThreadPoolExecutor(_CALLS_AT_ONCE) as pool:
+            return list(pool.map(ask, sorted(self._students)))
+
+    def _attempts(self, function: str) -> dict[str, pl.DataFrame]:
+        quizzes = []
+        if self._of_type("quiz"):
+            answer = self._service.call("mod_quiz_get_quizzes_by_courses", courseids=[self._id])
+            quizzes = answer["quizzes"]
+        fields = ("userid", "attempt", "state", "timestart", "timefinish", "sumgrades")
+        attempts = [
+            (attempt["id"], quiz["coursemodule"], *(attempt.get(field) for field in fields))
+            for quiz in quizzes
+            for _user, answer in self._each_student(
+                function, [quiz["coursemodule"]], quizid=quiz["id"], status="all"
+            )
+            for attempt in answer.get("attempts", [])
+            if not attempt["preview"]
+        ]
+        scales = ((q["coursemodule"], q.get("grade"), q.get("sumgrades")) for q in quizzes)
+        return {"quizzes": table("quizzes", scales), "attempts": table("attempts", attempts)}
+
+    def _submissions(self, function: str) -> dict[str, pl.DataFrame]:
+        rows = [
+            (module["id"], submission["userid"], submission["timemodified"])
+            for module in self._of_type("assign")
+            for found in self._service.call(function, assignmentids=[module["instance"]])[
+                "assignments"
+            ]
+            for submission in found["submissions"]
+            if submission["status"] == "submitted"
+        ]
+        return {"submissions": table("submissions", rows)}
+
+    def _completions(self, function: str) -> dict[str, pl.DataFrame]:
+        tracked = [module["id"] for module in self._modules if module.get("completion")]
+        answers = self._each_student(function, tracked, courseid=self._id) if tracked else []
+        rows = [
+            (status["cmid"], user, status["state"], status["timecompleted"])
+            for user, answer in answers
+            for status in answer.get("statuses", [])
+        ]
+        return {"completions": table("completions", rows)}
+
+    def _gradebook(self, function: str) -> dict[str, pl.DataFrame]:
+        answer = self._service.call(function, courseid=self._id)
+        reports = {report["userid"]: report["gradeitems"] for report in answer["usergrades"]}
+        self._students |= reports.keys() & self._roles.keys()  # the role may have another name
+        for user in sorted(self._students - reports.keys()):  # suspended students are not listed
+            own = self._if_given(function, courseid=self._id, userid=user).get("usergrades", [])
+            reports |= {r["userid"]: r["gradeitems"] for r in own if r["userid"] == user}
+        cells = [(user, cell) for user, report in reports.items() for cell in report]
+        items = {cell["id"]: cell for _user, cell in cells}
+        marks = [(user, cell) for user, cell in cells if cell.get("graderaw") is not None]
+        return {
+            "items": table("items", map(self._item_row, items.values())),
+            "grades": table("grades", (_grade_row(user, cell) for user, cell in marks)),
+            "reported": table("roles", ((user, True) for user in reports)),
+        }
+
+    def _item_row(self, cell: dict[str, Any]) -> Sequence[Any]:
+        kind, module = cell["itemtype"], cell.get("cmid")
+        pass_mark = None
+        if module and not cell.get("itemnumber"):
+            details = self._if_given("core_course_get_course_module", cmid=module).get("cm", {})
+            # It comes with the decimal mark of the teacher's language.
+            pass_mark = float(str(details.get("gradepass") or 0).replace(",", "."))
+        # The maximum of a total differs from student to student.
+        maximum = None if kind in ("course", "category") else cell.get("grademax")
+        name = records.item_name(kind, cell["itemname"])
+        return cell["id"], name, kind, module, maximum, pass_mark, None
+
+
+def _grade_row(user: int, cell: dict[str, Any]) -> Sequence[Any]:
+    """The pass mark of an item outside any activity is not given, but each mark has an icon."""
+    shown = cell.get("gradeformatted", "")
+    passed = re.search(r"text-success|i/valid", shown)
+    failed = re.search(r"text-danger|i/invalid", shown)
+    text = records.title(re.sub(r"<[^>]*>", "", shown))
+    label = text if cell.get("scaleid") or re.match(r"[^\W\d]", text) else None
+    return cell["id"], user, cell["graderaw"], label, bool(passed) if passed or failed else None
