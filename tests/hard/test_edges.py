@@ -56,7 +56,8 @@ def table(tmp_path):
 
 @pytest.mark.parametrize(("command", "name"), [("usage", "out.json"), ("report", "out.html")])
 @pytest.mark.parametrize(
-    ("stop", "code"), [(OSError(28, "No space left"), 2), (MemoryError, 2), (KeyboardInterrupt, 130)]
+    ("stop", "code"),
+    [(OSError(28, "No space left"), 2), (MemoryError, 2), (KeyboardInterrupt, 130)],
 )
 def test_a_failed_write_leaves_the_earlier_file(run, table, monkeypatch, command, name, stop, code):
     def write_half(path, content):

@@ -159,3 +159,8 @@ def test_every_pattern_of_moodles_language_packs(data):
 
 def test_a_date_may_begin_with_a_capital_t():
     assert iso("Toukokuu 25, 2024 10:15") == ["2024-05-25 10:15:00"]
+
+
+def test_names_with_numbers_are_not_sought_among_the_months_of_every_language(monkeypatch):
+    monkeypatch.delattr("coursemine.sources.cells.dates.language_of")
+    assert not looks_like_times(pl.Series(["Course: CS101 2024", "Course: MA205 2024"]))

@@ -30,10 +30,11 @@ class Remembering(Pseudonyms):
 
     plain: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
 
-    def of(self, identity: str) -> str:
-        key = super().of(identity)
-        self.plain.setdefault(key, identity)
-        return key
+    def of_each(self, identities: Sequence[str]) -> list[str]:
+        keys = super().of_each(identities)
+        for key, identity in zip(keys, identities, strict=True):
+            self.plain.setdefault(key, identity)
+        return keys
 
 
 @dataclass(frozen=True)

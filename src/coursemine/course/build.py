@@ -1,5 +1,6 @@
 """The one way from a source's own rows into the model. No name or user id gets past it."""
 
+from functools import cache
 from typing import Any
 
 import polars as pl
@@ -38,21 +39,29 @@ def conform(name: str, table: pl.DataFrame | None) -> pl.DataFrame:
     """Give a table exactly the columns and types of its schema."""
     columns = schema.TABLES[name]
     if table is None:
-        return pl.DataFrame(schema=columns)
+        return _empty(name).clone()
+    if table.schema == columns:
+        return table
     defaults = _DEFAULTS.get(name, {})
-    missing = [column for column in columns if column not in table.columns]
+    missing = columns.keys() - table.columns
     filled = table.with_columns(pl.lit(defaults.get(column)).alias(column) for column in missing)
     return filled.select(pl.col(column).cast(dtype) for column, dtype in columns.items())
 
 
 def with_pseudonyms(people: pl.DataFrame, aliases: pl.DataFrame) -> pl.DataFrame:
     """Name each person by their most lasting alias that nobody else has."""
-    own = aliases.filter(pl.col("person").n_unique().over("key") == 1)
+    holders = aliases.select("key", "person").unique()
+    own = aliases.join(holders.filter(pl.col("key").is_duplicated()), on="key", how="anti")
     best = own.sort("kind", "key").unique("person", keep="first").select("person", pseudonym="key")
     named = people.drop("pseudonym", strict=False).join(
         best, on="person", how="left", maintain_order="left"
     )
     return named.with_columns(pl.col("pseudonym").fill_null(pl.format("row-{}", "person")))
+
+
+@cache
+def _empty(name: str) -> pl.DataFrame:
+    return pl.DataFrame(schema=schema.TABLES[name])
 
 
 def _renumbered(table: pl.DataFrame, keys: dict[str, pl.Series]) -> pl.DataFrame:

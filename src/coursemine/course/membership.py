@@ -24,6 +24,10 @@ class _Course:
     def __init__(self, part: CourseData) -> None:
         self.parts: list[CourseData] = []
         self.keys: dict[str, set[str]] = defaultdict(set)
+        self.ids: set[str] = set()
+        self.names: set[str] = set()
+        self.activity_ids: set[str] = set()
+        self.titles: set[str] = set()
         self.source = part.source
         self.add(part)
 
@@ -31,14 +35,10 @@ class _Course:
         self.parts.append(part)
         for kind, key in part.aliases.select("kind", "key").iter_rows():
             self.keys[kind].add(key)
-
-    @property
-    def ids(self) -> set[str]:
-        return {part.lms_id for part in self.parts if part.lms_id}
-
-    @property
-    def names(self) -> set[str]:
-        return {comparable(part.name) for part in self.parts if part.name}
+        self.ids |= {part.lms_id} if part.lms_id else set()
+        self.names |= {comparable(part.name)} if part.name else set()
+        self.activity_ids.update(filter(None, part.activities["lms_id"]))
+        self.titles |= _titles(part)
 
     def knows(self, part: CourseData) -> set[int]:
         """The part's people who are found in this course."""
@@ -54,13 +54,11 @@ class _Course:
 
     def fit(self, part: CourseData) -> tuple[int, ...]:
         """How well a part without a course's name fits, as a rank."""
-        ids = {i for other in self.parts for i in other.activities["lms_id"] if i}
-        titles = set().union(*map(_titles, self.parts))
         folders = {PurePath(account.file).parent for other in self.parts for account in other.files}
         return (
             len(self.knows(part)),
-            len(ids.intersection(part.activities["lms_id"])),
-            len(titles & _titles(part)),
+            len(self.activity_ids.intersection(part.activities["lms_id"])),
+            len(self.titles & _titles(part)),
             -self._missing_from(part)[0] if part.has_roster else 0,
             any(PurePath(account.file).parent in folders for account in part.files),
         )
@@ -155,7 +153,8 @@ def _by_name(part: CourseData, courses: list[_Course]) -> _Course | None:
     own = [course for course in courses if course.source == part.source]
     if same := [course for course in own if part.lms_id in course.ids]:
         return same[0]
-    named = [course for course in own if comparable(part.name) in course.names]
+    name = comparable(part.name)
+    named = [course for course in own if name in course.names]
     if found := _only([course for course in named if not (part.lms_id and course.ids)], part):
         return found
     # One has only an id and the other only a name, so neither speaks for or against.

@@ -3,7 +3,7 @@
 import hmac
 import secrets
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 _TYPESET = str.maketrans("’‘ʼ‐–—", "'''---")
@@ -19,7 +19,7 @@ class Pseudonyms:
     def of(self, identity: str) -> str:
         return self.of_each([identity])[0]
 
-    def of_each(self, identities: Iterable[str]) -> list[str]:
+    def of_each(self, identities: Sequence[str]) -> list[str]:
         begun, hashes = hmac.new(self.key, f"{self.source}\0".encode(), "sha256"), []
         for identity in identities:
             own = begun.copy()

@@ -17,6 +17,7 @@ Reading = dict[str, date]
 # Stands in until the year is chosen. It is a leap year, and earlier than any real date here.
 _NO_YEAR = 1804
 _NUMBERED_MONTH = re.compile(r"(\d+)\s*[月월]|tháng (\d+)", re.IGNORECASE)
+_A_DAY = re.compile(r"(?<!\d)\d\d?(?!\d)")
 _YEAR_TAKEN = later(
     "The dates in {file} have no year, and were taken to begin in {year}. "
     "If that is wrong, so are the weekdays: give --year."
@@ -153,7 +154,9 @@ def _written(texts: list[str]) -> dict[str, _Written]:
         and not _NUMBERED_MONTH.search(text)
         and (words := words_of(text))
     }
-    language = language_of(set(named.values())) if named else None
+    # Words that are no month are sought in every language, which takes over a second.
+    dated = {words for text, words in named.items() if _A_DAY.search(text)}
+    language = language_of(dated) if dated else None
     months = {words: language.month_in(words) for words in set(named.values())} if language else {}
     written = {}
     for text in texts:

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
 
 import polars as pl
 
@@ -79,6 +81,11 @@ class Log:
     last_row: pl.DataFrame
     # The rows say what was done, not only where.
     tells_actions: bool = True
+
+    @cached_property
+    def last_time(self) -> datetime | None:
+        last: datetime | None = self.entries.select(pl.max("time")).item()
+        return last
 
 
 def read_entries(

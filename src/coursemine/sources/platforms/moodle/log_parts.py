@@ -75,10 +75,9 @@ class _Course:
         self, names: dict[str, str], has_ids: bool, notes: list[Note], options: ReadOptions
     ) -> CourseData:
         reasons = self._reasons()
-        person = pl.col("person")
         people = self.people.with_columns(
-            id=person if has_ids else None,
-            name=person.replace_strict(names, default=None, return_dtype=pl.String),
+            id=pl.col("person") if has_ids else None,
+            name=pl.Series(map(names.get, self.people["person"]), dtype=pl.String),
         )
         part = build(
             options.pseudonyms,
@@ -88,7 +87,7 @@ class _Course:
             lms_id=id_of(self.key),
             timezone=self.log.timezone,
             has_roster=self.complete,
-            as_of=self.log.entries["time"].max(),
+            as_of=self.log.last_time,
             files=(self._account(reasons),),
             notes=(*self.log.notes, *notes, *([] if self.complete else [Note(NO_ROSTER)])),
         )
