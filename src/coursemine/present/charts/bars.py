@@ -18,6 +18,7 @@ from coursemine.present.charts.base import (
     layer,
     names,
 )
+from coursemine.present.formats import plain
 
 SMALL_WIDTH = 272
 # The columns to stack, each with its words and colour.
@@ -38,7 +39,6 @@ def bars(rows: pl.DataFrame, title: str, *, of: int | None = None) -> Chart:
         ROW * rows.height,
         layer({"type": "bar", "color": DARK, "height": {"band": 0.8}}, x=x, y=y),
         layer(_TEXT_AFTER_BAR, x=x, y=y, text={"field": "text"}),
-        padding={"left": 5, "top": 5, "bottom": 5, "right": 30},
     )
 
 
@@ -76,7 +76,7 @@ def columns(rows: pl.DataFrame, title: str, of: int, parts: Parts | None = None)
 
 def time_axis(labels: pl.Series, most: int = 10) -> dict[str, object]:
     every = -(-len(labels) // most) or 1
-    return {"labelAngle": 0, "values": labels.gather_every(every).to_list()}
+    return {"labelAngle": 0, "values": list(map(plain, labels.gather_every(every)))}
 
 
 def _stacked(rows: pl.DataFrame, parts: Parts) -> tuple[pl.DataFrame, Spec]:

@@ -1,4 +1,4 @@
-"""What all charts share: their look, their common encodings, and drawing them as SVG."""
+"""What all charts share: their look and their common encodings."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,10 +7,9 @@ from typing import Any
 
 import polars as pl
 
-from coursemine.language import language
+from coursemine.present.charts.svg.figure import Figure
+from coursemine.present.charts.svg.layers import Spec as Spec
 from coursemine.present.formats import plain
-
-Spec = dict[str, Any]
 
 # These differ in lightness too, so that they stay apart in greyscale and for colour-blind readers.
 DARK, LIGHT, ORANGE, GREY, INK = "#1b5583", "#8fbcdb", "#d9791a", "#aab2bb", "#25303b"
@@ -55,10 +54,7 @@ class Chart:
 
     @cached_property
     def svg(self) -> str:
-        import vl_convert
-
-        locale: Any = {"de": "de-DE", "es": "es-ES"}.get(language())
-        return vl_convert.vegalite_to_svg(self.spec, allowed_base_urls=[], format_locale=locale)
+        return Figure(self.spec).svg()
 
 
 def chart(rows: pl.DataFrame, height: int, *layers: Spec, width: int = WIDTH, **more: Any) -> Chart:
@@ -108,5 +104,5 @@ def head_count(field: str, title: str, most: int) -> Spec:
 
 def keyed(field: str, meaning: Mapping[str, Any]) -> Spec:
     """A colour or shape for each named value, with its legend."""
-    scale = {"domain": list(meaning), "range": list(meaning.values())}
+    scale = {"domain": list(map(plain, meaning)), "range": list(meaning.values())}
     return {"field": field, "type": "nominal", "scale": scale, "title": None}

@@ -24,7 +24,6 @@ def heat_map(
         "value",
         title,
         scale={"type": "threshold", "domain": limits, "range": SHADES},
-        legend={"type": "symbol", "symbolType": "square", "format": "~g"},
     )
     rectangles = layer(
         {"type": "rect", "stroke": "white", "strokeWidth": 1},

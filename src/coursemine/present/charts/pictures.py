@@ -18,17 +18,16 @@ def is_small(chart: Chart) -> bool:
 
 
 def picture(chart: Chart, form: str, language: str) -> bytes:
-    import vl_convert
-
     with translated(language):
         svg = Chart(_narrowed(chart.spec)).svg if form == "narrow.svg" else chart.svg
-    return vl_convert.svg_to_png(svg, scale=2) if form == "png" else svg.encode()
+    if form != "png":
+        return svg.encode()
+    import vl_convert
+
+    return vl_convert.svg_to_png(svg, scale=2)
 
 
 def _narrowed(spec: Spec) -> Spec:
     config = spec["config"]
-    small = {"labelFontSize": 11, "labelLimit": 105, "titleLimit": NARROW - 60}
-    legend = {"columns": 1, "labelLimit": 200, "titleOrient": "top"}
-    config = config | {"axis": config["axis"] | small, "legend": config["legend"] | legend}
-    config["axisX"] = {"labelOverlap": "greedy", "labelSeparation": 6}
-    return spec | {"width": NARROW, "config": config}
+    axis = config["axis"] | {"labelFontSize": 11, "labelLimit": 105}
+    return spec | {"width": NARROW, "config": config | {"axis": axis}}
