@@ -1,7 +1,8 @@
 """The population of an analysis: the students who count, after the user's narrowing."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 import polars as pl
@@ -13,6 +14,9 @@ from coursemine.analysis.selection import Selection
 from coursemine.course.model import CourseData
 from coursemine.errors import SettingError
 from coursemine.language import _
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class Cohort:
@@ -28,6 +32,7 @@ class Cohort:
         for condition in self.conditions:
             self.members &= condition.values == 1
         self.n = int(self.members.sum())
+        self.answers: dict[Hashable, Any] = {}  # see `once`
 
     @cached_property
     def activities(self) -> list[Item]:
@@ -45,7 +50,8 @@ class Cohort:
     def uses(self) -> pl.DataFrame:
         """The members' own actions."""
         uses = self.records.uses
-        return uses.filter(self.members[uses["person"].to_numpy()])
+        own = self.members[uses["person"].to_numpy()]
+        return uses if own.all() else uses.filter(own)
 
     def table(self, items: Sequence[Item]) -> Values:
         """A row for each item and a column for each member."""
@@ -77,3 +83,17 @@ class Cohort:
             if group[students].all() and np.isnan(values[students]).all():
                 chosen[stand_ins] = True
         return values[chosen & ~np.isnan(values)]
+
+
+def once(analyse: Callable[Concatenate[Cohort, P], T]) -> Callable[Concatenate[Cohort, P], T]:
+    """Keep the answer with the cohort, for what several parts of a report ask. Never change it."""
+
+    @wraps(analyse)
+    def remembering(cohort: Cohort, /, *args: P.args, **named: P.kwargs) -> T:
+        key = (analyse, args, tuple(named.items()))
+        if key not in cohort.answers:
+            cohort.answers[key] = analyse(cohort, *args, **named)
+        answer: T = cohort.answers[key]
+        return answer
+
+    return remembering

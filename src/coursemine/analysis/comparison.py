@@ -14,10 +14,11 @@ from coursemine.analysis.chance import pairs_differ, shares_differ
 from coursemine.analysis.cohort import Cohort
 from coursemine.analysis.core_group import CoreGroup
 from coursemine.analysis.items import Item, by_kind, combined_item
-from coursemine.analysis.outcomes import may_show, usable_marks
+from coursemine.analysis.outcomes import usable_marks
 from coursemine.analysis.records import Values
 from coursemine.analysis.regression import slope
 from coursemine.analysis.series import Series, find_series
+from coursemine.analysis.statistics import may_show
 from coursemine.analysis.tables import table
 from coursemine.errors import SettingError
 from coursemine.language import _

@@ -11,10 +11,12 @@ import polars as pl
 from coursemine.analysis import defaults
 from coursemine.analysis.chance import overlap_chance
 from coursemine.analysis.cohort import Cohort
+from coursemine.analysis.guard import Guard
 from coursemine.analysis.items import Item
-from coursemine.analysis.outcomes import Outcome, partition_statistics, statistics
+from coursemine.analysis.outcomes import Outcome
 from coursemine.analysis.records import Mask
 from coursemine.analysis.series import Series
+from coursemine.analysis.statistics import Statistics, statistics, usual_guard
 from coursemine.analysis.tables import ratio, table
 from coursemine.mining.measures import measure_columns
 
@@ -98,21 +100,19 @@ class CoreGroup:
             "later_to": later.items[-1].shown if later else None,
         }
 
-    def steps(self, outcome: Outcome | None) -> list[dict[str, Any]]:
-        leavers = list(self.did_all[:-1] & ~self.did_all[1:])
-        never_in = self.members & ~self.did[0]
-        fared = partition_statistics(self.cohort, outcome, [*leavers, self.did_all[-1], never_in])
+    def steps(self, fared: list[Statistics]) -> list[dict[str, Any]]:
+        """`fared` has the marks of those who left the core group at each step."""
         rows = [self._activity(index) for index in range(len(self.items))]
-        for index, (left, marks) in enumerate(zip(leavers, fared, strict=False), start=1):
-            rows[index] |= self._step(index) | self._other_rules(index)
-            rows[index] |= {
-                "left_core": left.sum(),
-                "left_core_marked": marks.marked,
-                "left_core_mean": marks.mean,
-            }
+        rules = zip(
+            self._rules("local", self.did), self._rules("global", self.did_all), strict=True
+        )
+        for index, (local, overall) in enumerate(rules, start=1):
+            marks = fared[index - 1]
+            rows[index] |= local | overall | self._step(index) | self._other_rules(index)
+            rows[index] |= {"left_core_marked": marks.marked, "left_core_mean": marks.mean}
         return rows
 
-    def marks(self, outcome: Outcome) -> list[dict[str, Any]]:
+    def marks(self, outcome: Outcome, guard: Guard) -> list[dict[str, Any]]:
         some = self.did.any(axis=0)
         groups = [
             ("everyone", None, self.members),
@@ -123,9 +123,15 @@ class CoreGroup:
         ]
         return [
             {"series": self.name, "who": who, "activity": activity, "students": group.sum()}
-            | statistics(self.cohort, outcome.values, group).columns()
+            | statistics(self.cohort, outcome.values, group, guard.admits(group)).columns()
             for who, activity, group in groups
         ]
+
+    def fared(self, outcome: Outcome, guard: Guard) -> list[Statistics]:
+        """The marks of those who left the core group at each step."""
+        leavers = list(self.did_all[:-1] & ~self.did_all[1:])
+        pairs = zip(leavers, guard.admits_parts(self.did[0], leavers), strict=True)
+        return [statistics(self.cohort, outcome.values, *pair) for pair in pairs]
 
     def _activity(self, index: int) -> dict[str, Any]:
         item = self.items[index]
@@ -136,20 +142,23 @@ class CoreGroup:
     def _step(self, index: int) -> dict[str, Any]:
         now, before, earlier = self.did[index], self.did[index - 1], self.did_all[index - 1]
         return {
-            **self._rule("local", now, before),
-            **self._rule("global", now, earlier),
             "step": _grade(now, before, earlier),
             "either": (now | before).sum(),
             "left": (before & ~now).sum(),
             "joined": (now & ~before).sum(),
+            "left_core": (earlier & ~now).sum(),
         }
 
-    def _rule(self, name: str, left: Mask, right: Mask) -> dict[str, Any]:
-        counts = np.array([[self.n], [left.sum()], [right.sum()], [(left & right).sum()]])
-        measures = measure_columns(list(counts), ["confidence", *_MEASURES])
-        row = {"count": counts[3, 0], "chance": ratio(right.sum(), self.n)}
-        row |= {column.name: column[0] for column in measures}
-        return {f"{name}_{key}": value for key, value in row.items()}
+    def _rules(self, name: str, right: Mask) -> list[dict[str, Any]]:
+        """From each later activity to the row of `right` before it."""
+        x, y, xy = (
+            rows.sum(axis=1) for rows in (self.did[1:], right[:-1], self.did[1:] & right[:-1])
+        )
+        measures = measure_columns([np.full(len(x), self.n), x, y, xy], ["confidence", *_MEASURES])
+        columns = {column.name: column.to_list() for column in measures}
+        columns |= {"count": xy.tolist(), "chance": [ratio(count, self.n) for count in y]}
+        keys = [f"{name}_{key}" for key in columns]
+        return [dict(zip(keys, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def _other_rules(self, index: int) -> dict[str, Any]:
         """The range of confidence over all rules from this activity to any set of earlier ones."""
@@ -186,12 +195,17 @@ class CoreGroups:
 
 def core_groups(cohort: Cohort, series: list[Series], outcome: Outcome | None) -> CoreGroups:
     groups = [CoreGroup(cohort, one) for one in series]
+    steps, marks = [], []
+    for group in groups:
+        fared = [Statistics(None)] * len(group.items)
+        if outcome:
+            guard = usual_guard(cohort, outcome)
+            marks += group.marks(outcome, guard)
+            fared = group.fared(outcome, guard)
+        steps += group.steps(fared)
+    summaries = table((group.summary() for group in groups), _SERIES_COLUMNS)
     return CoreGroups(
-        groups,
-        outcome,
-        table((row for group in groups for row in group.steps(outcome)), _STEP_COLUMNS),
-        table((group.summary() for group in groups), _SERIES_COLUMNS),
-        table((row for group in groups if outcome for row in group.marks(outcome)), _MARK_COLUMNS),
+        groups, outcome, table(steps, _STEP_COLUMNS), summaries, table(marks, _MARK_COLUMNS)
     )
 
 

@@ -13,7 +13,7 @@ from coursemine.analysis.findings.together import has_plain_reason
 from coursemine.analysis.items import Item, by_kind
 from coursemine.analysis.outcomes import Outcome
 from coursemine.analysis.series import find_series
-from coursemine.analysis.timeline import weekly_uses, weeks
+from coursemine.analysis.timeline import weeks
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def digest(cohort: Cohort, outcome: Outcome | None) -> Digest:
     """Of a class that is too small to be shown, only the size is kept."""
     if cohort.n < cohort.min_group:
         return Digest(cohort.n)
-    term = weeks(weekly_uses(cohort)).filter("in_term")["week"]
+    term = weeks(cohort).filter("in_term")["week"]
     started = term[0] if len(term) else None
     on_offer = by_kind([item for item in cohort.activities if _is_on_offer(cohort, item)])
     return Digest(

@@ -7,11 +7,12 @@ import polars as pl
 
 from coursemine.analysis import defaults
 from coursemine.analysis.chance import overlap_chance
-from coursemine.analysis.cohort import Cohort
-from coursemine.analysis.outcomes import Outcome, partition_statistics
+from coursemine.analysis.cohort import Cohort, once
+from coursemine.analysis.outcomes import Outcome
 from coursemine.analysis.records import Mask
+from coursemine.analysis.statistics import partition_statistics
 from coursemine.analysis.tables import table
-from coursemine.analysis.timeline import weekly_uses, weeks
+from coursemine.analysis.timeline import visits, weeks
 
 _FARED_COLUMNS = {"who": str, "students marked absent": int, "mean": float}
 
@@ -28,14 +29,14 @@ class DropOff:
     outcome: Outcome | None
 
 
+@once
 def drop_off(cohort: Cohort, outcome: Outcome | None) -> DropOff | None:
     """None where the files hold too few weeks to tell stopping from a pause."""
-    uses = weekly_uses(cohort)
-    calendar = weeks(uses)
+    calendar = weeks(cohort)
     closing = _closing_week(calendar.filter("in_term"))
     if closing is None:
         return None
-    last_seen = uses.group_by("person").agg(pl.col("week").max())
+    last_seen = visits(cohort).group_by("person").agg(pl.col("week").max())
     leavers = last_seen.filter(pl.col("week") < closing)
     came, stopped = (cohort.records.among(people["person"]) for people in (last_seen, leavers))
     away = last_seen.height - calendar.filter(pl.col("week") >= closing)["students"]
@@ -46,7 +47,7 @@ def drop_off(cohort: Cohort, outcome: Outcome | None) -> DropOff | None:
         stopped,
         overlap_chance(last_seen.height, away.to_list(), leavers.height),
         _by_week(calendar.filter(pl.col("week") < closing), leavers, last_seen.height),
-        _by_activity(cohort, uses.join(leavers, on="person", how="semi")),
+        _by_activity(cohort, stopped),
         _fared(cohort, outcome, groups),
         outcome,
     )
@@ -67,14 +68,19 @@ def _by_week(calendar: pl.DataFrame, leavers: pl.DataFrame, came: int) -> pl.Dat
     return rows.with_columns(remaining=came - pl.col("stopped").cum_sum())
 
 
-def _by_activity(cohort: Cohort, uses: pl.DataFrame) -> pl.DataFrame:
+def _by_activity(cohort: Cohort, stopped: Mask) -> pl.DataFrame:
     """By the last activity that was new to a leaver, where the times single one out."""
-    firsts = uses.drop_nulls("activity").group_by("person", "activity").agg(pl.col("time").min())
+    uses = cohort.uses.filter(stopped[cohort.uses["person"].to_numpy()])
+    firsts = (
+        uses.drop_nulls(["activity", "time"])
+        .group_by("person", "activity")
+        .agg(pl.col("time").min())
+    )
     latest = firsts.filter(pl.col("time") == pl.col("time").max().over("person"))
     counted = latest.filter(pl.len().over("person") == 1).group_by("activity").len()
     rows = [
-        {"activity": cohort.records.activities.by_row[activity].label, "stopped": stopped}
-        for activity, stopped in counted.rows()
+        {"activity": cohort.records.activities.by_row[activity].label, "stopped": count}
+        for activity, count in counted.rows()
     ]
     found = table(rows, {"activity": str, "stopped": int})
     return found.sort("stopped", "activity", descending=[True, False])

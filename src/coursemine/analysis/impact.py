@@ -7,11 +7,12 @@ from typing import Any
 
 import polars as pl
 
-from coursemine.analysis.cohort import Cohort
-from coursemine.analysis.items import Item, category_items, columns_of, group_items
-from coursemine.analysis.outcomes import Outcome, Statistics, partition_statistics, statistics
+from coursemine.analysis.cohort import Cohort, once
+from coursemine.analysis.items import Item, kinds_of_student
+from coursemine.analysis.outcomes import Outcome
 from coursemine.analysis.records import Values
 from coursemine.analysis.regression import slope
+from coursemine.analysis.statistics import Statistics, admitted_items, statistics, usual_guard
 from coursemine.analysis.tables import table
 
 _COLUMNS = {
@@ -31,30 +32,33 @@ class Impact:
     rows: pl.DataFrame
     items: list[Item]  # of each row
 
+    def by_item(self) -> list[tuple[Item, dict[str, Any]]]:
+        return list(zip(self.items, self.rows.to_dicts(), strict=True))
 
-def impact(cohort: Cohort, outcome: Outcome, sets: Sequence[list[Item]] = ()) -> Impact:
-    """A row for each item; by default for each activity, group and category.
 
-    The items of one of `sets` divide the students among them.
-    """
-    sets = sets or [[item] for item in cohort.activities] + kinds_of_student(cohort)
+def impact(cohort: Cohort, outcome: Outcome, chosen: Sequence[Item] = ()) -> Impact:
+    """A row for each item; by default for each activity, group and category."""
+    return _impact(cohort, outcome, _in_sets(chosen)) if chosen else _usual(cohort, outcome)
+
+
+@once
+def _usual(cohort: Cohort, outcome: Outcome) -> Impact:
+    activities = [[item] for item in cohort.activities]
+    return _impact(cohort, outcome, activities + kinds_of_student(cohort.records))
+
+
+def _impact(cohort: Cohort, outcome: Outcome, sets: list[list[Item]]) -> Impact:
     sets = [members for members in sets if not members[0].topics & outcome.topics]
-    level = outcome.activity_level(cohort)
-    rows = [row for members in sets for row in _rows(cohort, outcome, members, level)]
+    guard, level = usual_guard(cohort, outcome), outcome.activity_level(cohort)
+    admitted = [ok for members in sets for ok in admitted_items(cohort, guard, outcome, members)]
+    items = [item for members in sets for item in members]
+    rows = [_row(cohort, outcome, *pair, level) for pair in zip(items, admitted, strict=True)]
     overall = statistics(cohort, outcome.values, cohort.members)
-    listed = [item for members in sets for item in members]
-    return Impact(outcome, overall, table(rows, _COLUMNS), listed)
+    return Impact(outcome, overall, table(rows, _COLUMNS), items)
 
 
-def kinds_of_student(cohort: Cohort) -> list[list[Item]]:
-    """The groups, and the values of each category."""
-    records = cohort.records
-    sets = [group_items(records), *(category_items(records, c) for c in columns_of(records))]
-    return [members for members in sets if members]
-
-
-def in_sets(items: Sequence[Item]) -> list[list[Item]]:
-    """Chosen items as `impact` takes them: the groups together, and each column's values."""
+def _in_sets(items: Sequence[Item]) -> list[list[Item]]:
+    """Items that divide the students go together: the groups, and each column's values."""
     sets: dict[object, list[Item]] = {}
     for item in items:
         divides = item.verb in ("group", "=") and not item.negated
@@ -63,20 +67,13 @@ def in_sets(items: Sequence[Item]) -> list[list[Item]]:
     return list(sets.values())
 
 
-def _rows(
-    cohort: Cohort, outcome: Outcome, items: list[Item], level: Values
-) -> list[dict[str, Any]]:
-    users = partition_statistics(cohort, outcome, [cohort.having(item) for item in items])
-    return [
-        _row(cohort, outcome, item, found, level) for item, found in zip(items, users, strict=True)
-    ]
-
-
 def _row(
-    cohort: Cohort, outcome: Outcome, item: Item, users: Statistics, level: Values
+    cohort: Cohort, outcome: Outcome, item: Item, admitted: bool, level: Values
 ) -> dict[str, Any]:
     using, not_using = cohort.having(item), cohort.having(~item)
-    others = statistics(cohort, outcome.values, not_using)
+    users, others = (
+        statistics(cohort, outcome.values, side, admitted) for side in (using, not_using)
+    )
     if users.marked and others.marked and None in (users.mean, others.mean):
         users, others = Statistics(users.marked), Statistics(others.marked)
     activity = item.activity if item.is_bare else None

@@ -16,6 +16,7 @@ from coursemine.language import _
 ACTIVITY_VERBS = ("used", "viewed", "attempted", "submitted", "completed", "posted", "first-try")
 MARK_VERBS = ("passed", "failed", "marked")
 COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
+_MARK_TOPIC = "marked:"
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,13 @@ class Item:
     parts: tuple["Item", ...] = ()
     course: str | None = None  # set where it speaks of another course
     activity: Activity | None = None
+
+    @property
+    def is_result(self) -> bool:
+        """Whether it tells how well a student did, which is withheld for small groups."""
+        graded = self.verb in ("passed", "failed", "first_try", *COMPARISONS)
+        labelled = self.verb == "=" and any(_MARK_TOPIC in topic for topic in self.topics)
+        return graded or labelled or any(part.is_result for part in self.parts)
 
     @property
     def is_bare(self) -> bool:
@@ -78,7 +86,7 @@ def mark_item(records: Records, item: Graded, verb: str) -> Item:
     if np.isnan(values).all() and item.pass_mark is None:
         raise SettingError(_no_pass_mark(item.label))
     values = 1 - values if verb == "failed" else values
-    return Item(f"{verb}:{quote(item.label)}", values, verb, item.label, _mark_topic(item))
+    return Item(f"{verb}:{quote(item.label)}", values, verb, item.label, mark_topic(item))
 
 
 def comparison_item(records: Records, item: Graded, sign: str, limit: float) -> Item:
@@ -86,7 +94,7 @@ def comparison_item(records: Records, item: Graded, sign: str, limit: float) -> 
     values = records.settle(np.where(np.isnan(marks), np.nan, COMPARISONS[sign](marks, limit)))
     written = np.format_float_positional(limit, trim="-")
     text = f"{quote(item.label)}{sign}{written}"
-    return Item(text, values, sign, item.label, _mark_topic(item), written)
+    return Item(text, values, sign, item.label, mark_topic(item), written)
 
 
 def group_items(records: Records) -> list[Item]:
@@ -118,11 +126,17 @@ def category_items(records: Records, column: str) -> list[Item]:
     return value_items(records, column, rows.select("person", "value"), frozenset([f"{column}="]))
 
 
+def kinds_of_student(records: Records) -> list[list[Item]]:
+    """The groups, and the values of each category."""
+    sets = [group_items(records), *(category_items(records, c) for c in columns_of(records))]
+    return [members for members in sets if members]
+
+
 def label_items(records: Records, item: Graded) -> list[Item]:
     """One item for each letter, step of a scale or number that was given as this mark."""
     number = pl.col("value").cast(pl.String).str.strip_suffix(".0")
     rows = records.mark_rows(item).select("person", value=pl.coalesce("label", number))
-    return value_items(records, item.label, rows.drop_nulls(), _mark_topic(item))
+    return value_items(records, item.label, rows.drop_nulls(), mark_topic(item))
 
 
 def value_items(
@@ -159,8 +173,8 @@ def combined_item(verb: str, parts: Sequence[Item], written: str | None = None) 
     )
 
 
-def _mark_topic(item: Graded) -> frozenset[str]:
-    return frozenset([f"marked:{item.label}"])
+def mark_topic(item: Graded) -> frozenset[str]:
+    return frozenset([_MARK_TOPIC + item.label])
 
 
 def _no_pass_mark(name: str) -> str:

@@ -8,6 +8,7 @@ import polars as pl
 
 from coursemine import mining
 from coursemine.analysis.cohort import Cohort
+from coursemine.analysis.counting import Counting
 from coursemine.analysis.rules import chosen_items, exclusive_groups, with_names
 from coursemine.errors import SettingError
 from coursemine.language import _
@@ -21,9 +22,9 @@ def itemsets(cohort: Cohort, texts: Sequence[str], negate: bool, **search: Any) 
     values = cohort.table(items)
     baskets = mining.Transactions.from_array((values == 1).T)
     found = mining.itemsets(baskets, exclusive=exclusive_groups(items), **search)
-    known = ~np.isnan(values)
-    if not known.all():
-        sizes = [known[places].all(axis=0).sum() for places in found["items"].to_list()]
+    if np.isnan(values).any():
+        counting = Counting(values)
+        sizes = [counting.all_known(places).bit_count() for places in found["items"].to_list()]
         found = found.with_columns(support=pl.col("count") / pl.Series(sizes, dtype=pl.Int64))
     found = found.sort("count", descending=True, maintain_order=True)
     return with_names(found, items, "items")

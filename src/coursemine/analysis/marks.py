@@ -6,7 +6,7 @@ import polars as pl
 
 from coursemine.analysis.catalogue import Graded
 from coursemine.analysis.cohort import Cohort
-from coursemine.analysis.outcomes import may_show, statistics
+from coursemine.analysis.statistics import may_show, statistics
 from coursemine.analysis.tables import table
 
 _COLUMNS = {

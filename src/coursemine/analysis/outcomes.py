@@ -1,17 +1,15 @@
-"""The mark that use is compared with, and its statistics with small groups withheld."""
+"""The mark that use is compared with."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from coursemine.analysis.catalogue import Activity, Graded
-from coursemine.analysis.cohort import Cohort
+from coursemine.analysis.cohort import Cohort, once
 from coursemine.analysis.items import Item, mark_item
 from coursemine.analysis.parsing import parse_one
-from coursemine.analysis.records import Mask, Values
+from coursemine.analysis.records import Values
 from coursemine.errors import SettingError
 from coursemine.language import _
 
@@ -21,14 +19,14 @@ _MARK = re.compile(r"grade|mark|score|result|total|punkte|points|\bnot[ae]\b|cal
 _ASSESSED = ("quiz", "assignment")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Outcome:
     """A number for each person. For pass or fail it is 100 or 0, so that a mean is a percentage."""
 
     text: str
-    values: Values
+    values: Values = field(compare=False)
     graded: Graded | None
-    condition: Item | None = None
+    condition: Item | None = field(default=None, compare=False)
 
     @property
     def name(self) -> str:
@@ -56,50 +54,6 @@ class Outcome:
         if self.graded.kind in ("total", "subtotal"):
             return activity.row in cohort.records.grade_of or activity.kind in _ASSESSED
         return self.graded.activity == activity.row or self.graded.name == activity.name
-
-
-@dataclass(frozen=True)
-class Statistics:
-    marked: int | None
-    mean: float | None = None
-    sd: float | None = None
-    min: float | None = None
-    max: float | None = None
-
-    def columns(self, suffix: str = "") -> dict[str, Any]:
-        return {name + suffix: value for name, value in asdict(self).items()}
-
-
-def statistics(cohort: Cohort, values: Values, group: Mask) -> Statistics:
-    marks = cohort.known(values, group)
-    if not may_show(cohort, values, len(marks)):
-        return Statistics(len(marks))
-    sd = float(marks.std(ddof=1)) if len(marks) > 1 else None
-    return Statistics(len(marks), float(marks.mean()), sd, float(marks.min()), float(marks.max()))
-
-
-def may_show(cohort: Cohort, values: Values, size: int) -> bool:
-    """A group's marks stay hidden if it is small, or if the rest of a known total is."""
-    totals = (
-        len(cohort.known(values, whole)) for whole in (cohort.members, cohort.records.counted)
-    )
-    smallest = cohort.min_group
-    return size >= smallest and not any(0 < total - size < smallest for total in totals)
-
-
-def partition_statistics(
-    cohort: Cohort, outcome: Outcome | None, groups: Sequence[Mask]
-) -> list[Statistics]:
-    """Statistics of groups that share no student, hiding enough that the rest stays hidden."""
-    if not outcome:
-        return [Statistics(None)] * len(groups)
-    found = [statistics(cohort, outcome.values, group) for group in groups]
-    shown = [(one.marked or 0, index) for index, one in enumerate(found) if one.mean is not None]
-    rest = len(cohort.known(outcome.values, cohort.members)) - sum(size for size, _index in shown)
-    if shown and 0 < rest < cohort.min_group:
-        size, index = min(shown)
-        found[index] = Statistics(size)
-    return found
 
 
 def choose_outcome(cohort: Cohort, mark: str | None) -> Outcome | None:
@@ -133,6 +87,7 @@ def require_outcome(cohort: Cohort, mark: str | None) -> Outcome:
     raise SettingError(_("None of these students has a mark. Add the gradebook or a marks table."))
 
 
+@once
 def usable_marks(cohort: Cohort) -> list[Graded]:
     records = cohort.records
     return [

@@ -11,11 +11,12 @@ from coursemine.analysis import defaults
 from coursemine.analysis.cohort import Cohort
 from coursemine.analysis.comparison import matching_series
 from coursemine.analysis.items import activity_item
-from coursemine.analysis.outcomes import Outcome, Statistics, partition_statistics, statistics
+from coursemine.analysis.outcomes import Outcome
 from coursemine.analysis.records import Mask
 from coursemine.analysis.series import Series
+from coursemine.analysis.statistics import Statistics, partition_statistics, statistics
 from coursemine.analysis.tables import table
-from coursemine.analysis.timeline import weekly_uses, weeks
+from coursemine.analysis.timeline import weeks
 from coursemine.course.schema import DAY_ZERO
 
 RECENT_DAYS = 14
@@ -54,11 +55,11 @@ def outlook(now: Cohort, earlier: Cohort, outcome: Outcome) -> Outlook:
 
 def _span(cohort: Cohort) -> tuple[datetime, datetime] | None:
     """From the start of teaching to the last use within the term."""
-    uses = weekly_uses(cohort)
-    term = weeks(uses).filter("in_term")
+    term = weeks(cohort).filter("in_term")
     if term.is_empty():
         return None
-    last = uses.filter(pl.col("week") == term["week"][-1]).select(pl.col("time").max()).item()
+    within = pl.col("time") < datetime.combine(term["week"][-1], time()) + timedelta(weeks=1)
+    last = cohort.uses.select(pl.col("time").filter(within).max()).item()
     # A course may open weeks before teaching starts, and not equally early in every run.
     start = term.filter(2 * pl.col("students") >= pl.max("students"))["week"][0]
     return DAY_ZERO if cohort.data.day_numbers else datetime.combine(start, time()), last

@@ -1,11 +1,13 @@
 """The orders in which students first use the activities."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import polars as pl
 
 from coursemine.analysis.cohort import Cohort
 from coursemine.analysis.items import Item
+from coursemine.course.schema import ACTION
 from coursemine.errors import SettingError
 from coursemine.language import _
 
@@ -25,8 +27,11 @@ def paths(cohort: Cohort, items: list[Item], length: int) -> Paths:
     if not 2 <= length <= LONGEST_PATH:
         raise SettingError(_("A path has 2 to {most} activities.", most=LONGEST_PATH))
     firsts = first_uses(cohort.uses, items).sort("person", "time")
-    firsts = firsts.with_columns(tied=pl.len().over("person", "time") > 1)
+    person, time = pl.col("person"), pl.col("time")
+    as_before = person.eq_missing(person.shift()) & time.eq_missing(time.shift())
+    firsts = firsts.with_columns(tied=as_before | as_before.shift(-1, fill_value=False))
     users = firsts.group_by("label").agg(users=pl.len(), middle=pl.col("time").median())
+    users = users.cast({"label": pl.String})
     steps = (
         _runs(firsts, 2, cohort.min_group)
         .select(
@@ -45,18 +50,25 @@ def paths(cohort: Cohort, items: list[Item], length: int) -> Paths:
 
 def first_uses(uses: pl.DataFrame, items: list[Item]) -> pl.DataFrame:
     """When each person first did each item: person, label and time."""
-    wanted = pl.DataFrame(
-        [(item.activity.row, item.verb, item.name) for item in items if item.activity],
-        {"activity": pl.UInt32, "verb": pl.String, "label": pl.String},
-        orient="row",
-    ).unique("activity", keep="first")
-    uses = uses.filter(pl.col("activity").is_in(wanted["activity"].to_list())).drop_nulls("time")
-    firsts = uses.group_by("person", "activity", "action").agg(pl.col("time").min())
+    chosen = {item.activity.row: item for item in reversed(items) if item.activity}
+    activity, action = pl.col("activity"), pl.col("action")
+    by_verb = defaultdict(list)
+    for row, item in chosen.items():
+        by_verb[item.verb].append(row)
+    wanted = [
+        activity.is_in(rows) & (verb == "used" or action == verb)
+        for verb, rows in by_verb.items()
+        if verb == "used" or verb in ACTION.categories
+    ]
+    names = {row: item.name for row, item in chosen.items()}
+    label = activity.replace_strict(names, return_dtype=pl.Enum(sorted(set(names.values()))))
     return (
-        firsts.join(wanted, on="activity")
-        .filter((pl.col("verb") == "used") | (pl.col("verb") == pl.col("action").cast(pl.String)))
-        .group_by("person", "label")
+        uses.lazy()
+        .filter(pl.any_horizontal(False, *wanted), pl.col("time").is_not_null())
+        .group_by("person", "activity")
         .agg(pl.col("time").min())
+        .select("person", "time", label=label)
+        .collect()
     )
 
 
@@ -72,5 +84,5 @@ def _runs(firsts: pl.DataFrame, length: int, min_count: int) -> pl.DataFrame:
         .agg(students=pl.len().cast(pl.Int64))
         .filter(pl.col("students") >= min_count)
         .sort("students", *places, descending=[True] + [False] * length)
-        .select(pl.concat_list(places).alias("path"), "students")
+        .select(pl.concat_list(pl.col(places).cast(pl.String)).alias("path"), "students")
     )

@@ -13,7 +13,7 @@ from coursemine.analysis.masking import SMALLEST_CLASS, masked_weeks, with_maske
 from coursemine.analysis.outcomes import Outcome
 from coursemine.analysis.records import Mask
 from coursemine.analysis.tables import table
-from coursemine.analysis.timeline import weekly_uses
+from coursemine.analysis.timeline import visits
 
 _MOST_SUGGESTED = 3
 
@@ -75,7 +75,7 @@ def _activities(items: list[Item], person: int, others: Mask) -> pl.DataFrame:
 
 
 def _weeks(cohort: Cohort, person: int, classmates: int) -> pl.DataFrame:
-    theirs = weekly_uses(cohort).filter(pl.col("person") != person)
+    theirs = visits(cohort).filter(pl.col("person") != person)
     counted = theirs.group_by("week").agg(classmates=pl.col("person").n_unique())
     own = cohort.records.uses.filter(pl.col("person") == person)["time"].dt.date().dt.truncate("1w")
     came = pl.col("week").is_in(own.drop_nulls().unique().to_list())

@@ -8,9 +8,10 @@ import polars as pl
 
 from coursemine.analysis.cohort import Cohort
 from coursemine.analysis.items import Item
-from coursemine.analysis.outcomes import Outcome, choose_outcome, statistics
+from coursemine.analysis.outcomes import Outcome, choose_outcome
 from coursemine.analysis.parsing import parse_one
 from coursemine.analysis.records import Mask
+from coursemine.analysis.statistics import statistics
 from coursemine.errors import SettingError
 
 

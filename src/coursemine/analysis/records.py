@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from coursemine.analysis.catalogue import Activity, Graded, activities_of, graded_items_of
 from coursemine.analysis.selection import Selection
 from coursemine.course.model import CourseData
-from coursemine.course.schema import STUDENT_ROLES
+from coursemine.course.schema import ACTION, STUDENT_ROLES
 from coursemine.errors import SettingError
 from coursemine.language import _
 
@@ -23,6 +23,11 @@ _STRONGEST = {"quiz": "attempted", "assignment": "submitted"}
 _OWN_USE = ["viewed", "attempted", "submitted", "posted", "other"]
 # Scores are scaled in floating point, and one that is exactly the pass mark must pass.
 _ROUNDING = 1e-9
+
+
+def bits(mask: Mask) -> int:
+    """The mask as one number, which is quick to intersect and to count."""
+    return int.from_bytes(np.packbits(mask).tobytes())
 
 
 class Records:
@@ -188,10 +193,13 @@ class Records:
     @cached_property
     def _never_just_viewed(self) -> set[int]:
         """Activities that people use, but for which the platform logs no view."""
-        actions = self.data.events.group_by("activity").agg(
-            viewed=(pl.col("action") == "viewed").any(), used=pl.col("action").is_in(_OWN_USE).any()
-        )
-        return set(actions.filter(pl.col("used") & ~pl.col("viewed"))["activity"])
+        events, actions = self.data.events, ACTION.categories.to_list()
+        course_page = self.data.activities.height
+        done = np.zeros((len(actions), course_page + 1), dtype=bool)
+        places = events["action"].to_physical(), events["activity"].fill_null(course_page)
+        done[tuple(column.to_numpy() for column in places)] = True
+        used = done[[actions.index(action) for action in _OWN_USE]].any(axis=0)
+        return set(np.flatnonzero(used & ~done[actions.index("viewed")]).tolist())
 
     @cached_property
     def _gaps(self) -> dict[int, list[int]]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -12,10 +12,12 @@ import polars as pl
 from coursemine import mining
 from coursemine.analysis import defaults
 from coursemine.analysis.cohort import Cohort
+from coursemine.analysis.counting import SCHEMA, Counting
 from coursemine.analysis.items import Item, category_items, columns_of
 from coursemine.analysis.notation import sides
 from coursemine.analysis.parsing import parse_list
-from coursemine.analysis.records import Mask, Values
+from coursemine.analysis.records import Mask
+from coursemine.analysis.tables import named
 from coursemine.analysis.verdict import MEASURES, judged
 from coursemine.errors import SettingError
 from coursemine.language import _
@@ -23,11 +25,6 @@ from coursemine.mining.constraints import least_count
 from coursemine.mining.limits import MAX_WORK
 from coursemine.mining.measures import with_measures
 from coursemine.mining.significance import adjust, search_space
-
-_COUNTS = ("n", "antecedent_count", "consequent_count", "count", "unknown_count")
-SCHEMA = {"antecedent": pl.List(pl.Int64), "consequent": pl.List(pl.Int64)} | dict.fromkeys(
-    _COUNTS, pl.Int64
-)
 
 
 @dataclass(frozen=True)
@@ -60,6 +57,7 @@ class Rules:
     complete: bool = True
     # If nothing passed: the threshold at fault, and the highest value that would give a rule.
     emptied_by: tuple[str, float] | None = None
+    withheld: int = 0  # rules that would give the results of a few students away
 
 
 def named_rule(cohort: Cohort, written: str, measures: Sequence[str] = ()) -> Rules:
@@ -68,9 +66,9 @@ def named_rule(cohort: Cohort, written: str, measures: Sequence[str] = ()) -> Ru
         raise SettingError(_("The same item is on both sides of the rule."))
     items = left + right
     places = list(range(len(items)))
-    row = counted(cohort.table(items), places[: len(left)], places[len(left) :])
-    rows = pl.DataFrame([row], SCHEMA, orient="row")
-    return Rules(with_measures(judged(rows), measures), items)
+    row = Counting(cohort.table(items)).rule(places[: len(left)], places[len(left) :])
+    rows = with_measures(judged(pl.DataFrame([row], SCHEMA, orient="row")), measures)
+    return _guarded(cohort, Rules(rows, items), cohort.min_group)
 
 
 def search_rules(cohort: Cohort, search: Search, executor: Executor | None = None) -> Rules:
@@ -85,7 +83,19 @@ def search_rules(cohort: Cohort, search: Search, executor: Executor | None = Non
     if search.correction:
         adjusted = adjust(rows["p_value"].to_numpy(), search.correction, space.size(search))
         rows = rows.with_columns(p_adjusted=pl.Series(adjusted, nan_to_null=True))
-    return Rules(rows, space.items, complete, None if rows.height else space.emptied_by(search))
+    found = Rules(rows, space.items, complete, None if rows.height else space.emptied_by(search))
+    # Whoever asks for rules of fewer students has lifted the limit.
+    return _guarded(cohort, found, min(cohort.min_group, search.min_count or cohort.min_group))
+
+
+def _guarded(cohort: Cohort, rules: Rules, smallest: int) -> Rules:
+    results = {place for place, item in enumerate(rules.items) if item.is_result}
+    if not results:
+        return rules
+    counting = Counting(cohort.table(rules.items))
+    written = rules.rows.select("antecedent", "consequent").iter_rows()
+    few = [counting.tells_of_few(left, right, results, smallest) for left, right in written]
+    return replace(rules, rows=rules.rows.filter(~pl.Series(few, dtype=pl.Boolean)), withheld=sum(few))
 
 
 def usual_items(cohort: Cohort) -> list[Item]:
@@ -115,6 +125,10 @@ class _Space:
         self.known: Mask = ~np.isnan(self.values)
         self.partly_known = np.flatnonzero(~self.known.all(axis=1)).tolist()
         self.exclusive = exclusive_groups(self.items)
+
+    @cached_property
+    def _counting(self) -> Counting:
+        return Counting(self.values)
 
     def size(self, search: Search) -> int:
         return search_space(
@@ -165,7 +179,7 @@ class _Space:
             max_megabytes=search.max_megabytes,
             executor=self.executor,
         )
-        found = found.with_columns(unknown_count=0).select(*SCHEMA).cast(pl.Schema(SCHEMA))
+        found = found.with_columns(unknown_count=0).select(*SCHEMA).cast(SCHEMA)
         if not (recount or right[0] in self.partly_known):
             return found
         # The other rules already have their counts, so only the best of them can be listed.
@@ -174,7 +188,7 @@ class _Space:
         written = pl.concat(
             rows.select("antecedent", "consequent") for rows in (best, found.filter(unsure))
         )
-        rows = [counted(self.values, *rule) for rule in written.iter_rows()]
+        rows = [self._counting.rule(*rule) for rule in written.iter_rows()]
         return _supported(pl.DataFrame(rows, SCHEMA, orient="row"), search)
 
     def _fewest_known(self, students: Mask, left: list[int], max_length: int | None) -> int:
@@ -213,25 +227,19 @@ def chosen_items(cohort: Cohort, texts: Sequence[str], negate: bool) -> list[Ite
     return list({item.text: item for item in items + opposites}.values())
 
 
-def exclusive_groups(items: list[Item]) -> list[list[int]]:
-    topics = defaultdict(list)
-    for index, item in enumerate(items):
-        for topic in item.topics:
-            topics[topic].append(index)
-    return sorted(group for group in topics.values() if len(group) > 1)
+def exclusive_groups(items: Sequence[Item]) -> list[list[int]]:
+    return sharing_a_topic([item.topics for item in items])
+
+
+def sharing_a_topic(topics: Sequence[frozenset[str]]) -> list[list[int]]:
+    """Groups of places, of which no rule holds two."""
+    places = defaultdict(list)
+    for place, own in enumerate(topics):
+        for topic in own:
+            places[topic].append(place)
+    return sorted(group for group in places.values() if len(group) > 1)
 
 
 def with_names(rows: pl.DataFrame, items: list[Item], *columns: str) -> pl.DataFrame:
     """From lists of places in `items` to lists of names."""
-    names = pl.Series([item.shown for item in items], dtype=pl.String)
-    named = pl.element().replace_strict(range(len(names)), names)
-    return rows.with_columns(pl.col(*columns).list.eval(named))
-
-
-def counted(values: Values, left: list[int], right: list[int]) -> tuple[Any, ...]:
-    """A row of `SCHEMA`."""
-    # A product is NaN where any factor is not known.
-    x, y = values[left].prod(axis=0), values[right].prod(axis=0)
-    known = ~np.isnan(x + y)
-    counts = (known, known & (x == 1), known & (y == 1), x * y == 1, ~known & (x == 1))
-    return left, right, *map(np.count_nonzero, counts)
+    return rows.with_columns(named(pl.col(*columns), [item.shown for item in items]))

@@ -1,5 +1,6 @@
 """What the user chose to look at: which students, which period, which pass marks."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
@@ -50,17 +51,31 @@ def _span(moment: Moment, data: CourseData) -> tuple[datetime, datetime]:
     return parsed, parsed
 
 
-def _parse(moment: Moment, data: CourseData) -> date:
-    if isinstance(moment, date):
+def parse_moment(moment: Moment) -> date | int:
+    """A day, a time, or the number of a day in a course that knows no calendar."""
+    if isinstance(moment, date | int):
         return moment
     text = str(moment).strip()
     try:
-        if data.day_numbers:
-            return (DAY_ZERO + timedelta(days=int(text))).date()
+        if re.fullmatch(r"[-+]?\d{1,6}", text):
+            return int(text)
         return date.fromisoformat(text) if len(text) <= 10 else datetime.fromisoformat(text)
-    except (ValueError, OverflowError):
-        if data.day_numbers:
+    except ValueError:
+        raise _not_a_date(text) from None
+
+
+def _parse(moment: Moment, data: CourseData) -> date:
+    if data.day_numbers and not isinstance(moment, date):
+        try:
+            return (DAY_ZERO + timedelta(days=int(moment))).date()
+        except (ValueError, OverflowError):
             problem = _("This course counts days from its start. Give a day number, such as 30.")
-        else:
-            problem = _("“{text}” is not a date. Write it as 2025-11-30.", text=text)
-        raise SettingError(problem) from None
+            raise SettingError(problem) from None
+    parsed = parse_moment(moment)
+    if isinstance(parsed, int):
+        raise _not_a_date(moment)
+    return parsed
+
+
+def _not_a_date(text: object) -> SettingError:
+    return SettingError(_("“{text}” is not a date. Write it as 2025-11-30.", text=text))

@@ -10,7 +10,7 @@ import polars as pl
 
 from coursemine.analysis import defaults
 from coursemine.analysis.catalogue import Activity, fold
-from coursemine.analysis.cohort import Cohort
+from coursemine.analysis.cohort import Cohort, once
 from coursemine.analysis.items import Item
 from coursemine.analysis.notation import split
 from coursemine.analysis.parsing import parse_list
@@ -43,6 +43,7 @@ def given_series(cohort: Cohort, written: str | Sequence[str]) -> Series:
     return Series(items)
 
 
+@once
 def find_series(cohort: Cohort, shortest: int = defaults.SHORTEST_SERIES) -> list[Series]:
     """Series among the activities that students used, with the most used first."""
     counted = cohort.records.counted
@@ -101,15 +102,21 @@ def _activity(item: Item) -> Activity:
 def _in_release_order(cohort: Cohort, items: list[Item]) -> list[Item]:
     if len(items) < 2 or not all(item.activity for item in items):
         return items
-    # The middle student's first use, since one early look says nothing of when it was due.
-    firsts = first_uses(cohort.records.uses, items).group_by("label").agg(pl.col("time").median())
-    first_use = dict(firsts.rows())
     signs: list[list[Any]] = [
         [_activity(item).opens for item in items],
         [_activity(item).position for item in items],
         [_numbers(item) or None for item in items],
-        [first_use.get(item.name) for item in items],
     ]
     known = [sign for sign in signs if None not in sign]
+    if len(set(zip(*known, strict=True))) < len(items):
+        known += _first_use(cohort, items)
     order = sorted(range(len(items)), key=lambda index: [sign[index] for sign in known])
     return [items[index] for index in order]
+
+
+def _first_use(cohort: Cohort, items: list[Item]) -> list[list[Any]]:
+    """The middle student's, since one early look says nothing of when an activity was due."""
+    firsts = first_uses(cohort.records.uses, items).group_by("label").agg(pl.col("time").median())
+    middle = dict(firsts.rows())
+    times = [middle.get(item.name) for item in items]
+    return [] if None in times else [times]

@@ -1,6 +1,6 @@
 """Result tables that have the same columns and types when they are empty or all null."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import polars as pl
@@ -16,3 +16,9 @@ def table(rows: Iterable[Mapping[str, Any]], columns: Mapping[str, Any]) -> pl.D
 
 def ratio(part: float, whole: float) -> float | None:
     return part / whole if whole else None
+
+
+def named(places: pl.Expr, names: Sequence[str]) -> pl.Expr:
+    """From lists of places in `names` to lists of names."""
+    texts = pl.Series(names, dtype=pl.String)
+    return places.list.eval(pl.element().replace_strict(range(len(texts)), texts))

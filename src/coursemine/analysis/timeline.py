@@ -1,13 +1,13 @@
 """When the students used the course: by week, by activity and week, and by hour."""
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
 
 from coursemine.analysis import defaults
-from coursemine.analysis.cohort import Cohort
+from coursemine.analysis.cohort import Cohort, once
 from coursemine.analysis.records import Values
 
 _BUSY = pl.col("students") >= defaults.TERM_WEEK * pl.col("students").max()
@@ -22,13 +22,11 @@ class Timeline:
     weeks: pl.DataFrame  # week (its Monday), in_term, students, events, returning
     regulars: int  # students who came in at least three of four busy weeks
     activity_weeks: pl.DataFrame  # activity, week, students, events
-    hours: (
-        pl.DataFrame
-    )  # weekday (1 is Monday), hour, students, events; empty if only days are known
+    hours: pl.DataFrame  # weekday (1 is Monday), hour, students, events; empty with days alone
 
 
 def timeline(cohort: Cohort) -> Timeline:
-    uses = weekly_uses(cohort)
+    uses = _weekly_uses(cohort)
     labels = {activity.row: activity.label for activity in cohort.records.activities.entries}
     activity_weeks = (
         uses.drop_nulls("activity")
@@ -36,28 +34,39 @@ def timeline(cohort: Cohort) -> Timeline:
         .agg(**_TOTALS)
         .sort("activity", "week")
         .with_columns(pl.col("activity").replace_strict(labels, return_dtype=pl.String))
+        .collect()
     )
-    calendar, visits = weeks(uses), uses.select("person", "week").unique()
-    busy = calendar.filter("in_term", _BUSY)
-    came = visits.join(busy, on="week", how="semi").group_by("person").len()["len"]
+    busy = weeks(cohort).filter("in_term", _BUSY)
+    came = visits(cohort).join(busy, on="week", how="semi").group_by("person").len()["len"]
     regulars = int((came >= defaults.REGULAR_FROM * busy.height).sum())
-    return Timeline(_with_returning(calendar, visits), regulars, activity_weeks, _hours(uses))
+    return Timeline(weeks(cohort), regulars, activity_weeks, _hours(uses))
 
 
-def weekly_uses(cohort: Cohort) -> pl.DataFrame:
-    uses = cohort.uses.drop_nulls("time")
-    return uses.with_columns(week=pl.col("time").dt.date().dt.truncate("1w"))
+@once
+def visits(cohort: Cohort) -> pl.DataFrame:
+    """A row for each student and week with use: person, week and count."""
+    by_week = _weekly_uses(cohort).group_by("person", "week")
+    return by_week.agg(pl.col("count").cast(pl.Int64).sum()).collect()
 
 
-def weeks(uses: pl.DataFrame) -> pl.DataFrame:
+@once
+def weeks(cohort: Cohort) -> pl.DataFrame:
     """Every week of the term, quiet ones too, and the weeks with use outside it."""
-    counted = uses.group_by("week").agg(**_TOTALS)
+    came = visits(cohort).sort("person", "week")
+    person, week = pl.col("person"), pl.col("week")
+    again = (person == person.shift()) & (week.diff() == timedelta(weeks=1))
+    counted = (
+        came.with_columns(returning=again)
+        .group_by("week")
+        .agg(**_TOTALS, returning=pl.col("returning").sum().cast(pl.Int64))
+    )
     mondays = pl.DataFrame(
         {"week": term_of(counted), "in_term": True}, {"week": date, "in_term": bool}
     )
+    counts = pl.col(*_TOTALS, "returning").fill_null(0)
     return (
         mondays.join(counted, on="week", how="full", coalesce=True)
-        .with_columns(pl.col("in_term").fill_null(False), pl.col(*_TOTALS).fill_null(0))
+        .with_columns(pl.col("in_term").fill_null(False), counts)
         .sort("week")
     )
 
@@ -65,18 +74,10 @@ def weeks(uses: pl.DataFrame) -> pl.DataFrame:
 def last_weeks(cohort: Cohort) -> Values:
     """For each member, the number of the last week with use; 0 for those who never came."""
     number = pl.col("week").rank("dense")
-    last = weekly_uses(cohort).group_by("person").agg(pl.col("week").max()).select("person", number)
+    last = visits(cohort).group_by("person").agg(pl.col("week").max()).select("person", number)
     values = np.zeros(cohort.records.size)
     values[last["person"].to_numpy()] = last["week"].to_numpy()
     return values[cohort.members]
-
-
-def _with_returning(calendar: pl.DataFrame, visits: pl.DataFrame) -> pl.DataFrame:
-    """How many of each week's students also came the week before."""
-    next_weeks = visits.with_columns(pl.col("week").dt.offset_by("1w"))
-    again = visits.join(next_weeks, on=["person", "week"], how="semi")
-    counted = again.group_by("week").agg(returning=pl.len().cast(pl.Int64))
-    return calendar.join(counted, on="week", how="left", maintain_order="left").fill_null(0)
 
 
 def term_of(counted: pl.DataFrame) -> list[date]:
@@ -94,7 +95,12 @@ def term_of(counted: pl.DataFrame) -> list[date]:
     return pl.date_range(first, last, "1w", eager=True).to_list()
 
 
-def _hours(uses: pl.DataFrame) -> pl.DataFrame:
+def _weekly_uses(cohort: Cohort) -> pl.LazyFrame:
+    uses = cohort.uses.lazy().drop_nulls("time")
+    return uses.with_columns(week=pl.col("time").dt.truncate("1w").dt.date())
+
+
+def _hours(uses: pl.LazyFrame) -> pl.DataFrame:
     time = pl.col("time").dt
-    hours = uses.group_by(weekday=time.weekday(), hour=time.hour()).agg(**_TOTALS)
+    hours = uses.group_by(weekday=time.weekday(), hour=time.hour()).agg(**_TOTALS).collect()
     return hours.sort("weekday", "hour") if (hours["hour"] > 0).any() else hours.clear()

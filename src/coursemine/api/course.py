@@ -14,7 +14,7 @@ from coursemine.analysis.comparison import compare
 from coursemine.analysis.core_group import core_groups
 from coursemine.analysis.drop_off import drop_off
 from coursemine.analysis.findings import findings
-from coursemine.analysis.impact import impact, in_sets
+from coursemine.analysis.impact import impact
 from coursemine.analysis.itemsets import itemsets
 from coursemine.analysis.marks import marks
 from coursemine.analysis.outcomes import Outcome, choose_outcome, require_outcome
@@ -24,7 +24,7 @@ from coursemine.analysis.paths import paths
 from coursemine.analysis.rules import Search, named_rule, search_rules
 from coursemine.analysis.series import Series, find_series, given_series
 from coursemine.analysis.summary import summary
-from coursemine.analysis.timeline import timeline
+from coursemine.analysis.timeline import timeline, weeks
 from coursemine.analysis.usage import usage, usage_by_kind
 from coursemine.api.fuzzy import FuzzyView
 from coursemine.api.result import Population, Result
@@ -60,7 +60,7 @@ class Course(FuzzyView):
             lambda: use.use_exhibits(self.cohort, rows),
             notes=[use.no_first_tries(self.cohort)],
             kinds=usage_by_kind(self.cohort),
-            weeks=timeline(self.cohort).weeks,
+            weeks=weeks(self.cohort),
         )
 
     def timeline(self) -> Result:
@@ -84,8 +84,7 @@ class Course(FuzzyView):
     def impact(self, mark: str | None = None, items: Items = ()) -> Result:
         """Marks of each activity's users and of the others. `mark` may be "passed:Exam"."""
         outcome = require_outcome(self.cohort, mark)
-        chosen = in_sets(parse_list(self.cohort.records, items))
-        found = impact(self.cohort, outcome, chosen)
+        found = impact(self.cohort, outcome, parse_list(self.cohort.records, items))
         return self._result(
             found.rows,
             lambda: results.impact_exhibits(found),

@@ -13,7 +13,7 @@ from coursemine.analysis.items import Item
 from coursemine.analysis.parsing import parse_one
 from coursemine.analysis.records import Mask
 from coursemine.analysis.series import find_series, given_series
-from coursemine.analysis.timeline import weekly_uses
+from coursemine.analysis.timeline import visits
 from coursemine.analysis.who import Matching, left_core_group, matched
 from coursemine.api.result import Population, Result
 from coursemine.api.roster import Roster
@@ -88,7 +88,7 @@ def _group(cohort: Cohort, whom: Whom) -> tuple[Mask, str | None]:
         raise SettingError(leaving.too_short())
     if whom.group == "stopped":
         return dropped.stopped, words.stopped(cohort, dropped.closing)
-    return cohort.members & ~cohort.records.among(weekly_uses(cohort)["person"]), _("never came")
+    return cohort.members & ~cohort.records.among(visits(cohort)["person"]), _("never came")
 
 
 def _named(matches: pl.DataFrame, roster: Roster) -> pl.DataFrame:

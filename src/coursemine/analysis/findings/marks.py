@@ -7,11 +7,12 @@ import numpy as np
 from coursemine.analysis import defaults
 from coursemine.analysis.cohort import Cohort
 from coursemine.analysis.findings.finding import MOST, RISK, Finding, worth_naming
-from coursemine.analysis.impact import impact, kinds_of_student
+from coursemine.analysis.impact import impact
 from coursemine.analysis.items import Item
-from coursemine.analysis.outcomes import Outcome, partition_statistics
+from coursemine.analysis.outcomes import Outcome
 from coursemine.analysis.records import Values
 from coursemine.analysis.regression import slope
+from coursemine.analysis.statistics import partition_statistics
 from coursemine.analysis.timeline import last_weeks
 
 _BANDS = 4
@@ -30,14 +31,10 @@ def mark_findings(cohort: Cohort, outcome: Outcome) -> list[Finding]:
 
 def group_findings(cohort: Cohort, outcome: Outcome) -> list[Finding]:
     """For each way of grouping the students, the one group that differs most from the rest."""
-    sets = kinds_of_student(cohort)
-    if not sets:
-        return []
-    table = impact(cohort, outcome, sets)
     rows = [
         (item, row)
-        for item, row in zip(table.items, table.rows.to_dicts(), strict=True)
-        if row["difference"] is not None
+        for item, row in impact(cohort, outcome).by_item()
+        if not item.activity and row["difference"] is not None
     ]
     marks = outcome.values[cohort.members]
     found: dict[str, Finding] = {}
@@ -53,11 +50,11 @@ def group_findings(cohort: Cohort, outcome: Outcome) -> list[Finding]:
 
 
 def _impact_findings(cohort: Cohort, outcome: Outcome, items: list[Item]) -> list[Finding]:
-    table = impact(cohort, outcome, [[item] for item in items])
+    wanted = set(items)
     rows = [
         (item, row)
-        for item, row in zip(table.items, table.rows.to_dicts(), strict=True)
-        if row["adjusted_difference"] is not None
+        for item, row in impact(cohort, outcome).by_item()
+        if item in wanted and row["adjusted_difference"] is not None
     ]
     marks, level = outcome.values[cohort.members], outcome.activity_level(cohort)
     found = []

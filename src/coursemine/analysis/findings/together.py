@@ -9,13 +9,13 @@ import polars as pl
 
 from coursemine.analysis import defaults
 from coursemine.analysis.cohort import Cohort
+from coursemine.analysis.counting import SCHEMA, Counting
 from coursemine.analysis.findings.finding import MOST, RISK, Finding, worth_naming
 from coursemine.analysis.items import Item, category_items, columns_of
 from coursemine.analysis.outcomes import Outcome
 from coursemine.analysis.paths import first_uses
 from coursemine.analysis.records import Values
 from coursemine.analysis.regression import slope
-from coursemine.analysis.rules import SCHEMA, counted
 from coursemine.analysis.verdict import judged
 from coursemine.mining.measures import p_value
 
@@ -124,7 +124,7 @@ class _Pairs:
 
     def findings(self) -> Iterator[Finding]:
         rules = list(self._rules())
-        counts = [counted(self._sides(rule), [0], [1]) for rule in rules]
+        counts = [Counting(self._sides(rule)).rule([0], [1]) for rule in rules]
         rows = judged(pl.DataFrame(counts, SCHEMA, orient="row")).to_dicts()
         for rule, row in zip(rules, rows, strict=True):
             if self._stands_out(rule, row) and not self._reverse_is_surer(rule, row):

@@ -11,7 +11,13 @@ from coursemine.analysis.cohort import Cohort
 from coursemine.analysis.fuzzy.totals import totals
 from coursemine.analysis.fuzzy.variables import Column, yes_or_no
 from coursemine.analysis.fuzzy.zero_one import zero_one_columns
-from coursemine.analysis.items import category_items, columns_of, group_items, label_items
+from coursemine.analysis.items import (
+    category_items,
+    columns_of,
+    group_items,
+    label_items,
+    mark_topic,
+)
 from coursemine.analysis.outcomes import Outcome
 
 _SUMS = ("total", "subtotal")
@@ -80,7 +86,7 @@ def _is_sum(column: Column) -> bool:
 def _marks(cohort: Cohort) -> Iterator[Column]:
     records = cohort.records
     for item in records.graded.entries:
-        topics, numbers = frozenset([f"marked:{item.label}"]), records.marks(item)
+        topics, numbers = mark_topic(item), records.marks(item)
         # In a log's course the totals speak for the single activities.
         usual = item.activity is None or not records.has_times
         column = Column(item.label, topics, graded=item, is_mark=True, usual=usual)

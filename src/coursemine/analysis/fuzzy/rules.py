@@ -1,7 +1,6 @@
 """Rules for the target, each with its entropy, and the decision among them."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,6 +15,8 @@ from coursemine.analysis.fuzzy.listing import shortlist
 from coursemine.analysis.fuzzy.measuring import measured
 from coursemine.analysis.fuzzy.students import Students
 from coursemine.analysis.fuzzy.variables import Label, labels_of
+from coursemine.analysis.rules import sharing_a_topic
+from coursemine.analysis.tables import named
 from coursemine.errors import SettingError
 from coursemine.language import _
 from coursemine.mining.constraints import Constraints, least_count, listed, share, whole_or_none
@@ -143,17 +144,14 @@ def _thresholds(labels: Sequence[Label], search: Search, for_marks: int) -> Thre
 def _constraints(
     students: Students, labels: Sequence[Label], search: Search, min_group: int
 ) -> Constraints:
-    topics = defaultdict(list)
-    for place, label in enumerate(labels):
-        for topic in label.variable.column.topics:
-            topics[topic].append(place)
+    alike = sharing_a_topic([label.variable.column.topics for label in labels])
     is_outcome = np.array([label.variable is students.target for label in labels])
     return Constraints(
         "rules",
         search.min_count or 1,
         ~is_outcome,
         is_outcome,
-        [*topics.values(), *_revealing(labels, min_group)],
+        [*alike, *_revealing(labels, min_group)],
         share("min_confidence", search.min_confidence),
         0 if search.prune else None,
     )
@@ -183,12 +181,8 @@ def _candidates(
     rows = pl.concat(
         _frame(one, evidence, thresholds, risk if search.prune else None) for one in found
     )
-    texts = pl.Series([label.text for label in labels])
-    named = pl.element().replace_strict(range(len(texts)), texts)
-    written = (
-        pl.concat_list("antecedent", "consequent").list.eval(named).list.sort().list.join("\n")
-    )
-    return rows.with_columns(written=written)
+    items = named(pl.concat_list("antecedent", "consequent"), [label.text for label in labels])
+    return rows.with_columns(written=items.list.sort().list.join("\n"))
 
 
 def _frame(

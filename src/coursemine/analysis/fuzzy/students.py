@@ -13,8 +13,8 @@ from coursemine.analysis.fuzzy.variables import Column, Labelling, Variable, var
 from coursemine.analysis.fuzzy.zero_one import is_unnamed, named_set
 from coursemine.analysis.items import Item
 from coursemine.analysis.notation import split, unquote
-from coursemine.analysis.outcomes import may_show
 from coursemine.analysis.parsing import parse_one
+from coursemine.analysis.statistics import may_show
 from coursemine.errors import SettingError
 from coursemine.language import _
 from coursemine.mining.constraints import whole_or_none

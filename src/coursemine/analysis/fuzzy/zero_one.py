@@ -13,6 +13,7 @@ from coursemine.analysis.fuzzy.variables import Column, yes_or_no
 from coursemine.analysis.items import Item
 from coursemine.analysis.notation import quote
 from coursemine.analysis.parsing import parse_list
+from coursemine.analysis.records import bits
 from coursemine.errors import SettingError
 from coursemine.language import _
 
@@ -85,7 +86,7 @@ def _joined(members: Sequence[Item]) -> str:
 
 def _holders(cohort: Cohort, item: Item) -> int:
     """A bit for each student who counts, so that narrowing the population changes no column."""
-    return int.from_bytes(np.packbits(item.values[cohort.records.counted] == 1).tobytes())
+    return bits(item.values[cohort.records.counted] == 1)
 
 
 def _exclusive_with_first(holders: Mapping[Item, int], students: int) -> list[Item]:

@@ -10,6 +10,7 @@ from coursemine.analysis.fuzzy import defaults
 from coursemine.analysis.fuzzy.rules import FuzzyRules
 from coursemine.analysis.fuzzy.steps import label_rows
 from coursemine.analysis.fuzzy.variables import Label, Variable
+from coursemine.analysis.tables import named
 from coursemine.language import _
 from coursemine.mining.fuzzy.entropy import of_confidence
 from coursemine.present import formats
@@ -145,9 +146,7 @@ def _yes_or_no(holds: bool) -> str:
 
 
 def _named(found: FuzzyRules) -> pl.DataFrame:
-    texts = pl.Series([label.text for label in found.labels])
-    named = pl.element().replace_strict(range(len(texts)), texts)
-    return found.rows.with_columns(pl.col(_SIDES).list.eval(named))
+    return found.rows.with_columns(named(pl.col(_SIDES), [label.text for label in found.labels]))
 
 
 def _rule_text() -> pl.Expr:

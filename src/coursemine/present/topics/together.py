@@ -9,7 +9,7 @@ import polars as pl
 from coursemine.analysis import defaults
 from coursemine.analysis.items import Item
 from coursemine.analysis.rules import Rules, with_names
-from coursemine.language import _
+from coursemine.language import _, ngettext
 from coursemine.mining.measures import with_measures
 from coursemine.present import formats, phrases
 from coursemine.present.charts.dots import cosine_and_lift
@@ -116,10 +116,20 @@ def remarks(rules: Rules) -> list[str]:
         "Only the best {count} rules are listed. Raise the thresholds, or ask for more with --top.",
         count=formats.number(rules.rows.height),
     )
-    return [] if rules.complete else [cut]
+    return [*([] if rules.complete else [cut]), *([_withheld(rules)] if rules.withheld else [])]
+
+
+def _withheld(rules: Rules) -> str:
+    return ngettext(
+        "{count} rule is withheld, because its counts would give away a few students' results.",
+        "{count} rules are withheld, because their counts would give away a few students' results.",
+        rules.withheld,
+    )
 
 
 def why_empty(rules: Rules) -> str:
+    if rules.withheld:
+        return _withheld(rules)
     if not rules.emptied_by:
         return _("No student has two of these items, so there is no rule at any threshold.")
     threshold, best = rules.emptied_by
