@@ -1,8 +1,12 @@
+import json
 import os
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import settings
+
+from coursemine.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
@@ -20,6 +24,33 @@ def data():
 @pytest.fixture(autouse=True)
 def private_home(tmp_path, monkeypatch):
     monkeypatch.setenv("COURSEMINE_HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture
+def run():
+    def invoke(*words, code=0):
+        result = CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+        assert result.exit_code == code, result.output
+        return result
+
+    return invoke
+
+
+@pytest.fixture
+def ask(run):
+    def no_constants(name):
+        pytest.fail(f"{name} is not JSON")
+
+    return lambda *words: json.loads(
+        run(*words, "--format", "json").stdout, parse_constant=no_constants
+    )
+
+
+@pytest.fixture(scope="session")
+def downloads(tmp_path_factory):
+    from coursemine.examples import write_examples
+
+    return write_examples(tmp_path_factory.mktemp("downloads"))
 
 
 @pytest.hookimpl(wrapper=True)

@@ -6,6 +6,13 @@ INTERRUPTED = 130  # the exit code after Ctrl-C, as shells report it
 class CoursemineError(Exception):
     """The root of the tree. Interfaces show these without a traceback."""
 
+    def __init__(self, *message: object) -> None:
+        from coursemine.spelling import python_note
+
+        super().__init__(*message)
+        if note := python_note(str(self)):
+            self.add_note(note)  # shown only in a traceback
+
 
 class InputError(CoursemineError):
     """A file or other source cannot be read, or is ambiguous."""

@@ -20,9 +20,10 @@ _IN_PYTHON = {
 
 def without_options(text: str) -> str:
     """Without the sentences that go on to say what to type. The first one states the fact."""
+    if not _options(text):
+        return text
     first, *later = _NEXT_SENTENCE.split(text)
-    advice = [sentence for sentence in later if _options(sentence)] if _options(text) else []
-    return " ".join([first, *(s for s in later if s not in advice)]) if advice else text
+    return " ".join([first, *(sentence for sentence in later if not _options(sentence))])
 
 
 def python_note(text: str) -> str | None:

@@ -3,7 +3,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import coursemine as cm
-from tests.cli.conftest import run  # noqa: F401 (a fixture)
 
 
 class Counting(ThreadPoolExecutor):

@@ -95,7 +95,8 @@ def _guarded(cohort: Cohort, rules: Rules, smallest: int) -> Rules:
     counting = Counting(cohort.table(rules.items))
     written = rules.rows.select("antecedent", "consequent").iter_rows()
     few = [counting.tells_of_few(left, right, results, smallest) for left, right in written]
-    return replace(rules, rows=rules.rows.filter(~pl.Series(few, dtype=pl.Boolean)), withheld=sum(few))
+    shown = rules.rows.filter(~pl.Series(few, dtype=pl.Boolean))
+    return replace(rules, rows=shown, withheld=sum(few))
 
 
 def usual_items(cohort: Cohort) -> list[Item]:

@@ -32,7 +32,7 @@ from coursemine.api.saving import save
 from coursemine.errors import SettingError
 from coursemine.language import _
 from coursemine.present.document import Report
-from coursemine.present.report import report, report_bytes
+from coursemine.present.readers import for_any_reader
 from coursemine.present.topics import account, comparing, leaving, together, use, when
 from coursemine.present.topics import findings as told
 from coursemine.present.topics import marks as results
@@ -208,18 +208,21 @@ class Course(FuzzyView):
 
     def document(self, mark: str | None = None, series: Items | None = None) -> Report:
         """The report's sections, before they are written out."""
+        from coursemine.present.report import report
+
         outcome = choose_outcome(self.cohort, mark)
         written = series if isinstance(series, str) else ",".join(series or ())
         options = {"series": written or None, **_mark(outcome)}
         command = self._command("report", **options)
-        return report(
-            self.cohort, outcome, self._series(series), self._settings(**options), command
-        )
+        settings = self._settings(**options)
+        return for_any_reader(report(self.cohort, outcome, self._series(series), settings, command))
 
     def report(
         self, path: str | PathLike[str], mark: str | None = None, series: Items | None = None
     ) -> Path:
         """Write the report: one offline page (.html), a PDF, or all its tables as .xlsx."""
+        from coursemine.present.report import report_bytes
+
         target = Path(path)
         save(target, report_bytes(lambda: self.document(mark, series), target.suffix))
         return target

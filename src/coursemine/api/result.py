@@ -18,6 +18,7 @@ from coursemine.language import _
 from coursemine.present.document import Exhibit, Table
 from coursemine.present.spreadsheets import Sheet, csv_text, workbook
 from coursemine.present.terminal import exhibits_text
+from coursemine.spelling import python_note
 
 FORMATS = ("table", "csv", "json", "xlsx", "parquet")
 TABLE_ROWS = 60
@@ -94,15 +95,27 @@ class Result:
         """Write a .csv, .json, .xlsx, .parquet or .txt file."""
         save(path, self.to_bytes(format_of(path)))
 
+    def notes_beyond(self, text: str) -> list[str]:
+        """The notes that this text does not already hold."""
+        said = " ".join(text.split())
+        return [note for note in self.notes if note not in said]
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.beside]
+
     def __repr__(self) -> str:
-        return "\n".join([self.to_text(), *self.notes])
+        text = self.to_text()
+        return "\n".join([text, *self._for_python(text)])
 
     def _repr_html_(self) -> str:
         from coursemine.present.html import result_html
 
-        return result_html(
-            self.population.description, [*self.exhibits, *self.survey()], self.notes
-        )
+        notes = self._for_python(" ".join(exhibit.sentence for exhibit in self.exhibits))
+        return result_html(self.population.description, [*self.exhibits, *self.survey()], notes)
+
+    def _for_python(self, shown: str) -> list[str]:
+        notes = self.notes_beyond(shown)
+        return [*notes, *filter(None, [python_note(" ".join([shown, *notes]))])]
 
 
 def format_of(path: str | PathLike[str]) -> str:

@@ -38,7 +38,7 @@ def write(result: "Result", options: Mapping[str, Any]) -> None:
     elif format in (None, "table"):
         text = result.to_text()
         click.echo(text, nl=False)
-        tell(note for note in result.notes if note not in " ".join(text.split()))
+        tell(result.notes_beyond(text))
     elif format == "xlsx":
         raise click.UsageError("A workbook needs a file: add -o FILE.xlsx.")
     else:

@@ -20,6 +20,11 @@ def number(value: float | Decimal, digits: int = 0, *, signed: bool = False) -> 
     return sign + f"{abs(value):,.{digits}f}".translate(_separators(language()))
 
 
+def count(value: float) -> str:
+    """A graded count keeps one decimal."""
+    return number(value, 0 if float(value).is_integer() else 1)
+
+
 def percent(share: float) -> str:
     """Rounding never turns "nearly all" into all, or "a few" into none."""
     whole = math.floor(share * 100 + 0.5)
@@ -46,6 +51,10 @@ def weekdays() -> list[str]:
 
     names = get_day_names("abbreviated", locale=language())
     return [names[index] for index in range(7)]
+
+
+def yes_or_no(holds: bool) -> str:
+    return _("yes") if holds else _("no")
 
 
 def name(text: str) -> str:

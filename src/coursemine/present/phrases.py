@@ -53,6 +53,29 @@ def together(items: Sequence[Item]) -> str:
     return formats.listed([phrase(item) for item in items], len(items))
 
 
+def rule_counts(left: str, right: str, n: int, x: float, y: float, xy: float) -> str:
+    """A rule in its four counts, which may be graded."""
+    figures = {"left": left, "right": right, "n": n, "both": formats.count(xy)}
+    figures |= {"confidence": formats.percent(xy / x), "share": formats.percent(y / n)}
+    if x == 1:
+        return _(
+            "Students who {left}: just one. Those who also {right}: {both} "
+            "({confidence}, against {share} of all {n}).",
+            **figures,
+        )
+    return _(
+        "{count} of the {with_left} students who {left} also {right} "
+        "({confidence}, against {share} of all {n}).",
+        count=figures["both"],
+        with_left=formats.count(x),
+        **figures,
+    )
+
+
+def students(count: int) -> str:
+    return ngettext("{count} student", "{count} students", count)
+
+
 def population(cohort: Cohort) -> str:
     chosen = cohort.selection
     if chosen.everyone:
@@ -66,13 +89,20 @@ def population(cohort: Cohort) -> str:
             cohort.n,
         )
     else:
-        text = ngettext("{count} student", "{count} students", cohort.n)
-    if cohort.conditions:
+        text = students(cohort.n)
+    if cohort.conditions and cohort.n == 1:
+        text = _("{student}, among those who {did}", student=text, did=together(cohort.conditions))
+    elif cohort.conditions:
         text = _("{students} who {did}", students=text, did=together(cohort.conditions))
     first, last = chosen.period(cohort.data)
     if first:
         text = _("{students}, from {date}", students=text, date=day(cohort, first))
     return _("{students}, until {date}", students=text, date=day(cohort, last)) if last else text
+
+
+def label(item: Item) -> str:
+    """For a table or a chart, where a group needs no prefix."""
+    return item.name if item.verb == "group" and item.text.startswith("group:") else item.shown
 
 
 def day(cohort: Cohort, moment: date, *, year: bool = True) -> str:

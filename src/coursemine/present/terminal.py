@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from coursemine.language import _
+from coursemine.language import ngettext
 from coursemine.present import formats
 from coursemine.present.document import Exhibit, Table
 
@@ -40,5 +40,11 @@ def table_text(table: Table, most_rows: int | None) -> str:
         for row in (*header, ["-" * width for width in widths], *cells)
     ]
     if hidden := table.rows.height - len(cells):
-        lines.append(_("… and {count} more rows. --format csv lists all.", count=hidden))
+        lines.append(
+            ngettext(
+                "… and {count} more row. --format csv lists all.",
+                "… and {count} more rows. --format csv lists all.",
+                hidden,
+            )
+        )
     return "\n".join(lines)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from coursemine.analysis.fuzzy import defaults
 from coursemine.analysis.records import Mask, Values
@@ -82,17 +83,15 @@ class Evidence:
                 chances = np.maximum(chances, within.chances())
         return chances
 
-    def _shuffles(self) -> Values | None:
+    def _shuffles(self) -> NDArray[np.float32] | None:
         """None where that would take too long. So many students need no finer test."""
         n, outcomes = self._outcomes.shape
         cells = n * outcomes * defaults.SHUFFLES
         if cells > _MOST_SHUFFLED_CELLS or cells * self.antecedents > _MOST_MULTIPLICATIONS:
             return None
-        orders = np.random.default_rng(0).permuted(
-            np.tile(np.arange(n), (defaults.SHUFFLES, 1)), axis=1
-        )
-        shuffled: Values = self._standard.T.astype(np.float32)[:, orders]
-        return shuffled
+        orders = np.tile(np.arange(n), (defaults.SHUFFLES, 1))
+        np.random.default_rng(0).permuted(orders, axis=1, out=orders)
+        return np.ascontiguousarray(self._standard.T, np.float32).take(orders, axis=1)
 
     def _level_sums(self, size: int) -> Sums:
         parts = [vars(self._block_sums(sets)).values() for sets in self._blocks(size)]

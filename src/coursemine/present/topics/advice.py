@@ -8,11 +8,11 @@ import polars as pl
 
 from coursemine.analysis.fuzzy.advice import Advice, Advised
 from coursemine.analysis.fuzzy.variables import Label
-from coursemine.language import _, later
+from coursemine.language import _, later, ngettext
 from coursemine.present import formats
 from coursemine.present.charts.bars import small_bars
 from coursemine.present.document import Exhibit, Style, Table
-from coursemine.present.topics.labels import count, phrase, together
+from coursemine.present.topics.labels import phrase, together
 
 Rows = Sequence[Mapping[str, Any]]
 
@@ -22,6 +22,11 @@ _CERTAINTY = {
     "chance": later("That is no more than chance would give."),
     "divided": later("No outcome is clearly ahead."),
 }
+_ONE_ALIKE = later("Students who {left}: just one. Those who also {right}: {count}.")
+_SEVERAL_ALIKE = later(
+    "{count} of the {with_left} students who {left} also {right} ({confidence}, probably "
+    "{low} to {high})."
+)
 _WORDS = {
     "clear": later("clear"),
     "tentative": later("tentative"),
@@ -31,10 +36,12 @@ _WORDS = {
 
 def advice_sentence(found: Advised, advice: Advice, outcomes: Rows) -> str:
     if not outcomes:
-        return _(
+        return ngettext(
+            "The data cannot tell: no outcome is held by {count} student with any part of this "
+            "profile.",
             "The data cannot tell: no outcome is shared by {count} students with any part of this "
             "profile.",
-            count=found.min_count,
+            found.min_count,
         )
     first = outcomes[0]
     outcome = Label(found.students.target, first["place"])
@@ -96,7 +103,7 @@ def _title(found: Advised) -> str:
 
 
 def _evidence(advice: Advice, first: Mapping[str, Any], right: str) -> str:
-    sides = {"with_left": count(first["antecedent_count"]), "left": together(advice.rule)}
+    sides = {"with_left": formats.count(first["antecedent_count"]), "left": together(advice.rule)}
     if math.isnan(first["count"]):
         return _(
             "This is drawn from the {with_left} students who {left}. Their numbers are withheld, "
@@ -104,9 +111,8 @@ def _evidence(advice: Advice, first: Mapping[str, Any], right: str) -> str:
             **sides,
         )
     counts = _(
-        "{count} of the {with_left} students who {left} also {right} ({confidence}, probably "
-        "{low} to {high}).",
-        count=count(first["count"]),
+        _ONE_ALIKE if first["antecedent_count"] == 1 else _SEVERAL_ALIKE,
+        count=formats.count(first["count"]),
         right=right,
         confidence=formats.percent(first["confidence"]),
         low=formats.percent(first["confidence_low"]),
@@ -124,8 +130,8 @@ def _columns() -> dict[str, tuple[str, Style]]:
         "row": (_("Row"), "text"),
         "rule": (_("Drawn from students with"), "text"),
         "outcome": (_("Outcome"), "text"),
-        "count": (_("Students"), count),
-        "antecedent_count": (_("Out of"), count),
+        "count": (_("Students"), formats.count),
+        "antecedent_count": (_("Out of"), formats.count),
         "confidence_low": (_("Interval from"), "percent"),
         "confidence_high": (_("Interval to"), "percent"),
         "overall": (_("Among all"), "percent"),

@@ -7,7 +7,7 @@ import polars as pl
 from coursemine.analysis.cohort import Cohort
 from coursemine.analysis.comparison import Comparison
 from coursemine.analysis.outlook import Outlook
-from coursemine.language import _, later
+from coursemine.language import _, later, ngettext
 from coursemine.present import formats, phrases
 from coursemine.present.charts.base import MOST_ROWS
 from coursemine.present.charts.dots import paired_shares
@@ -94,8 +94,8 @@ def _pattern(row: dict[str, Any]) -> str:
 
 def _pattern_sentence(found: Outlook, row: dict[str, Any]) -> str:
     counts = _(
-        "{count} students {did}. At this point last time {earlier} did, and {absent} of those "
-        "ended without a result.",
+        "Students who {did}: {count}. At this point last time it was {earlier}, and {absent} of "
+        "those ended without a result.",
         count=row["students"],
         did=_pattern(row),
         earlier=row["earlier_students"],
@@ -128,7 +128,7 @@ def _topic(topic: str, rows: pl.DataFrame, sides: tuple[str, str], remark: str) 
     sentence = _("Every difference here could be chance.")
     if sure.height:
         sentence = _(
-            "Beyond chance: {count} of {total} differences. "
+            "Differences beyond chance: {count} of {total}. "
             "The clearest: {name}, {one} against {other}.",
             count=sure.height,
             total=rows.height,
@@ -151,7 +151,11 @@ def _topic(topic: str, rows: pl.DataFrame, sides: tuple[str, str], remark: str) 
 
 def _remark(topic: str, found: Comparison, sides: tuple[str, str]) -> str:
     if topic == "use" and found.unmatched:
-        return _("Left out: {count} activities that only one side has.", count=found.unmatched)
+        return ngettext(
+            "Left out: {count} activity that only one side has.",
+            "Left out: {count} activities that only one side has.",
+            found.unmatched,
+        )
     if topic != "core_group":
         return ""
     return " ".join(

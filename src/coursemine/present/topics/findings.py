@@ -9,7 +9,7 @@ import polars as pl
 from coursemine.analysis.cohort import Cohort
 from coursemine.analysis.findings import Finding
 from coursemine.analysis.tables import table
-from coursemine.language import _
+from coursemine.language import _, later, ngettext
 from coursemine.present import formats, phrases
 from coursemine.present.charts.bars import small_bars
 from coursemine.present.document import Exhibit, Table
@@ -17,6 +17,17 @@ from coursemine.present.topics import leaving, marks, series, together
 from coursemine.present.words import word
 
 _EVIDENCE = ("count", "antecedent_count", "confidence", "cosine", "lift", "p_value", "verdict")
+# Titles: for a lower result, then for a higher one.
+_USERS_MARKS = later("{name} goes with lower marks"), later("{name} goes with higher marks")
+_USERS_DID = later("Fewer of the users of {name} {did}"), later("More of the users of {name} {did}")
+_ACTIVE_MARKS = (
+    later("More active students have lower marks"),
+    later("More active students have higher marks"),
+)
+_ACTIVE_DID = (
+    later("Fewer of the active students {did}"),
+    later("More of the active students {did}"),
+)
 
 
 @dataclass(frozen=True)
@@ -84,7 +95,7 @@ def nothing_found() -> str:
 def _difference_bars(finding: Finding) -> list[tuple[str, float, str]]:
     row, outcome = finding.facts, finding.facts["outcome"]
     sides = (
-        (finding.items[0].shown.removeprefix("group:"), row["mean"]),
+        (phrases.label(finding.items[0]), row["mean"]),
         (_("the others"), row["mean_others"]),
     )
     return [(name, mean, phrases.result(outcome, mean)) for name, mean in sides]
@@ -99,22 +110,9 @@ def _impact(_cohort: Cohort, finding: Finding) -> _Told:
         low=phrases.gap(outcome, row["low"]),
         high=phrases.gap(outcome, row["high"]),
     )
-    if outcome.condition and row["difference"] > 0:
-        title = _(
-            "More of the users of {name} {did}",
-            name=formats.name(item.shown),
-            did=phrases.phrase(outcome.condition),
-        )
-    elif outcome.condition:
-        title = _(
-            "Fewer of the users of {name} {did}",
-            name=formats.name(item.shown),
-            did=phrases.phrase(outcome.condition),
-        )
-    elif row["difference"] > 0:
-        title = _("{name} goes with higher marks", name=formats.name(item.shown))
-    else:
-        title = _("{name} goes with lower marks", name=formats.name(item.shown))
+    templates = _USERS_DID if outcome.condition else _USERS_MARKS
+    did = outcome.condition and phrases.phrase(outcome.condition)
+    title = _(templates[row["difference"] > 0], name=formats.name(item.shown), did=did)
     sentence = formats.sentences(marks.difference_sentence(item, row, outcome), adjusted)
     return _Told(title, sentence, "impact", _difference_bars(finding))
 
@@ -129,14 +127,17 @@ def _group(_cohort: Cohort, finding: Finding) -> _Told:
 def _activity_level(_cohort: Cohort, finding: Finding) -> _Told:
     facts, outcome = finding.facts, finding.facts["outcome"]
     least, most = facts["bands"][0], facts["bands"][-1]
-    sentence = _(
-        "Each further activity goes with {gap}. Among the {most} students who used {most_used} of "
+    sentence = ngettext(
+        "Each further activity goes with {gap}. For the {count} student who used {most_used} of "
         "the {activities} activities, {measure} is {most_result}; among the {least} who used "
         "{least_used}, it is {least_result}.",
+        "Each further activity goes with {gap}. Among the {count} students who used {most_used} of "
+        "the {activities} activities, {measure} is {most_result}; among the {least} who used "
+        "{least_used}, it is {least_result}.",
+        most["marked"],
         gap=phrases.gap_in_words(outcome, facts["slope"]),
         activities=facts["activities"],
         measure=phrases.measure(outcome),
-        most=most["marked"],
         most_used=_range(most),
         most_result=phrases.result(outcome, most["mean"]),
         least=least["marked"],
@@ -147,19 +148,9 @@ def _activity_level(_cohort: Cohort, finding: Finding) -> _Told:
         (_("used {range}", range=_range(band)), band["mean"], phrases.result(outcome, band["mean"]))
         for band in facts["bands"]
     ]
-    did = phrases.phrase(outcome.condition) if outcome.condition else None
-    if facts["slope"] > 0:
-        title = (
-            _("More of the active students {did}", did=did)
-            if did
-            else _("More active students have higher marks")
-        )
-    else:
-        title = (
-            _("Fewer of the active students {did}", did=did)
-            if did
-            else _("More active students have lower marks")
-        )
+    templates = _ACTIVE_DID if outcome.condition else _ACTIVE_MARKS
+    did = outcome.condition and phrases.phrase(outcome.condition)
+    title = _(templates[facts["slope"] > 0], did=did)
     return _Told(title, sentence, "impact", bars, lead=-1)
 
 
@@ -175,7 +166,11 @@ def _drop_off(cohort: Cohort, finding: Finding) -> _Told:
     )
     rows = found.fared.filter(pl.col("students") > 0).select("who", "students").rows()
     bars = [(word(who), count, str(count)) for who, count in rows]
-    title = _("{count} students stopped coming", count=int(found.stopped.sum()))
+    title = ngettext(
+        "{count} student stopped coming",
+        "{count} students stopped coming",
+        int(found.stopped.sum()),
+    )
     return _Told(title, sentence, "drop-off", bars, lead=1)
 
 

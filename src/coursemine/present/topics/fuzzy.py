@@ -11,13 +11,13 @@ from coursemine.analysis.fuzzy.rules import FuzzyRules
 from coursemine.analysis.fuzzy.steps import label_rows
 from coursemine.analysis.fuzzy.variables import Label, Variable
 from coursemine.analysis.tables import named
-from coursemine.language import _
+from coursemine.language import _, ngettext
 from coursemine.mining.fuzzy.entropy import of_confidence
-from coursemine.present import formats
+from coursemine.mining.measures import COUNTS
+from coursemine.present import formats, phrases
 from coursemine.present.charts.curves import MOST_LINES, entropy_curves
 from coursemine.present.document import Exhibit, Style, Table
 from coursemine.present.topics.labels import (
-    count,
     label_exhibits,
     label_table,
     meaning,
@@ -54,10 +54,10 @@ def fuzzy_exhibits(found: FuzzyRules) -> list[Exhibit]:
     columns: dict[str, tuple[str, Style]] = {
         "antecedent": (_("If"), "text"),
         "consequent": (_("Then"), "text"),
-        "count": (_("Students"), count),
-        "antecedent_count": (_("Out of"), count),
+        "count": (_("Students"), formats.count),
+        "antecedent_count": (_("Out of"), formats.count),
         "score": (_("Score"), "number"),
-        "beyond_chance": (_("More than chance"), _yes_or_no),
+        "beyond_chance": (_("More than chance"), formats.yes_or_no),
     }
     table = Table(rows, columns)
     sentence = formats.sentences(_decision(found), _thresholds(found))
@@ -132,17 +132,13 @@ def _level(found: FuzzyRules, level: int, rows: pl.DataFrame) -> Exhibit:
         sentence = _("Kept at a count of {count} or more: {kept} of {all}.", count=least, **values)
     columns: dict[str, tuple[str, Style]] = {
         "items": (_("Itemset"), "text"),
-        "count": (_("Students"), count),
+        "count": (_("Students"), formats.count),
         "membership": (_("Membership"), "number"),
         "score": (_("Score"), "number"),
-        "kept": (_("Kept"), _yes_or_no),
+        "kept": (_("Kept"), formats.yes_or_no),
     }
     table = Table(rows.drop("level").sort("kept", descending=True, maintain_order=True), columns)
     return Exhibit(f"level-{level}", f"L{level}", sentence, table)
-
-
-def _yes_or_no(holds: bool) -> str:
-    return _("yes") if holds else _("no")
 
 
 def _named(found: FuzzyRules) -> pl.DataFrame:
@@ -158,17 +154,8 @@ def _labels(found: FuzzyRules, places: Sequence[int]) -> list[Label]:
 
 
 def _sentence(found: FuzzyRules, row: Mapping[str, Any]) -> str:
-    counts = _(
-        "{count} of the {with_left} students who {left} also {right} "
-        "({confidence}, against {share} of all {n}).",
-        count=count(row["count"]),
-        with_left=count(row["antecedent_count"]),
-        left=together(_labels(found, row["antecedent"])),
-        right=together(_labels(found, row["consequent"])),
-        confidence=formats.percent(row["confidence"]),
-        share=formats.percent(row["consequent_count"] / row["n"]),
-        n=row["n"],
-    )
+    left, right = (together(_labels(found, row[side])) for side in _SIDES)
+    counts = phrases.rule_counts(left, right, *(row[name] for name in COUNTS))
     return formats.sentences(counts, not row["beyond_chance"] and _("This may be chance."))
 
 
@@ -200,16 +187,19 @@ def _thresholds(found: FuzzyRules) -> str:
             f"{found.thresholds.min_score(k + 1):g}" for k in range(search.max_length or 0)
         )
         return _("The levels keep itemsets that score at least {scores}.", scores=scores)
-    thresholds = _(
+    thresholds = ngettext(
+        "Thresholds: a rule holds for at least {count} student and has at most {length} items. It "
+        "is more than chance if a search of unrelated data finds its like in at most {risk} of "
+        "tries.",
         "Thresholds: a rule holds for at least {count} students and has at most {length} items. It "
         "is more than chance if a search of unrelated data finds its like in at most {risk} of "
         "tries.",
-        count=search.min_count,
+        search.min_count or 1,
         length=search.max_length,
         risk=formats.percent(defaults.CHANCE),
     )
     chosen = _(
-        "Listed are {count} of {all} rules; coursemine fuzzy --all lists every one.",
+        "Rules listed: {count} of {all}. To list every one, give fuzzy --all.",
         count=found.rows.height,
         all=formats.number(found.found),
     )

@@ -45,11 +45,6 @@ def together(labels: Sequence[Label]) -> str:
     return formats.listed([phrase(label) for label in labels], len(labels))
 
 
-def count(value: float) -> str:
-    """A graded count keeps one decimal."""
-    return formats.number(value, 0 if float(value).is_integer() else 1)
-
-
 def meaning(variable: Variable) -> str:
     """Such as "low up to 7; medium at 11; high from 15"."""
     cores = variable.partition.cores if variable.partition else ()

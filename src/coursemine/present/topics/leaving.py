@@ -79,11 +79,13 @@ def fared_sentence(found: DropOff) -> str | None:
     stayed, stopped = (
         found.fared.filter(who=who).row(0, named=True) for who in ("stayed", "stopped")
     )
-    absent = (stopped["absent"] or stayed["absent"]) and _(
-        "{absent} of the {count} who stopped have no result for {name}, "
+    absent = (stopped["absent"] or stayed["absent"]) and ngettext(
+        "{count} of the {stopped} who stopped has no result for {name}, "
         "against {others_absent} of the {others} who kept coming.",
-        absent=stopped["absent"],
-        count=stopped["students"],
+        "{count} of the {stopped} who stopped have no result for {name}, "
+        "against {others_absent} of the {others} who kept coming.",
+        stopped["absent"],
+        stopped=stopped["students"],
         name=formats.name(found.outcome.name),
         others_absent=stayed["absent"],
         others=stayed["students"],

@@ -26,22 +26,13 @@ def marks_exhibits(cohort: Cohort, marks: pl.DataFrame) -> list[Exhibit]:
         sentence = _("None of these students has a mark in the files. The gradebook holds them.")
         return [Exhibit("marks", _("Marks"), sentence)]
     sentence = ngettext(
-        "The {n} students have marks for {count} item. A missing mark is never counted as 0.",
-        "The {n} students have marks for {count} items. A missing mark is never counted as 0.",
+        "There are marks for {count} item. A missing mark is never counted as 0.",
+        "There are marks for {count} items. A missing mark is never counted as 0.",
         given.height,
-        n=cohort.n,
     )
     table = Table(marks.select(_MARKS), {"label": (_("Item"), "text")})
-    return [
-        Exhibit(
-            "marks",
-            _("Marks"),
-            formats.sentences(sentence, *remarks(given)),
-            table,
-            None,
-            ["withheld"],
-        )
-    ]
+    sentence = formats.sentences(sentence, *remarks(given))
+    return [Exhibit("marks", _("Marks"), sentence, table, terms=["withheld"])]
 
 
 def remarks(marks: pl.DataFrame) -> list[str]:
@@ -50,6 +41,15 @@ def remarks(marks: pl.DataFrame) -> list[str]:
     if marks["pass_mark"].is_null().all() and marks["passed"].is_null().all():
         return [_("The files do not say which mark passes. Give it as --pass-mark Exam=50.")]
     return []
+
+
+def withheld(rows: pl.DataFrame) -> str | None:
+    """Why a group with marks has no mean."""
+    text = _(
+        "A dash stands for a mean that would give away the marks of a few students, by itself or "
+        "beside another."
+    )
+    return text if rows.filter(pl.col("marked") > 0)["mean"].has_nulls() else None
 
 
 def no_mark(cohort: Cohort, outcome: Outcome | None) -> str | None:
@@ -70,9 +70,12 @@ def impact_exhibits(found: Impact) -> list[Exhibit]:
         "mean": phrases.result_column(outcome, _("Their result")),
         "mean_others": phrases.result_column(outcome, _("Result of the others")),
     }
-    table = Table(found.rows.select(_IMPACT), {**columns, **means})
-    drawn = found.rows.drop_nulls("difference").filter(~pl.col("earns_mark"))
-    sentence = formats.sentences(_overall(found), _overview(drawn), _earning(found))
+    rows = found.rows.with_columns(
+        label=pl.Series(list(map(phrases.label, found.items)), dtype=pl.String)
+    )
+    table = Table(rows.select(_IMPACT), {**columns, **means})
+    drawn = rows.drop_nulls("difference").filter(~pl.col("earns_mark"))
+    sentence = formats.sentences(_overall(found), _overview(drawn), _earning(found), withheld(rows))
     if drawn.is_empty():
         return [Exhibit("impact", title, sentence, table, terms=["withheld"])]
     sureness = pl.col("adjusted_difference").abs() / (pl.col("high") - pl.col("low"))
@@ -82,16 +85,18 @@ def impact_exhibits(found: Impact) -> list[Exhibit]:
         sentence = formats.sentences(sentence, cut)
     drawn = drawn.sort("adjusted_difference", "difference", descending=True, nulls_last=True)
     axis = _("Difference in {measure}", measure=phrases.measure(outcome))
-    chart = differences(drawn.select(*_GAPS, name=pl.col("label").str.strip_prefix("group:")), axis)
+    chart = differences(drawn.select(*_GAPS, name="label"), axis)
     return [Exhibit("impact", title, sentence, table, chart, ["adjusted", "interval"])]
 
 
 def difference_sentence(item: Item, row: dict[str, Any], outcome: Outcome) -> str:
     absent = row["absent"] + row["absent_others"]
-    compared = _(
+    compared = ngettext(
+        "Among those who {did}, {count} has a result: {measure} is {result}, "
+        "against {others_result} among the other {others}.",
         "Among the {count} students who {did}, {measure} is {result}, "
         "against {others_result} among the other {others}.",
-        count=row["marked"],
+        row["marked"],
         did=phrases.phrase(item),
         measure=phrases.measure(outcome),
         result=phrases.result(outcome, row["mean"]),
@@ -106,9 +111,10 @@ def difference_sentence(item: Item, row: dict[str, Any], outcome: Outcome) -> st
 def _overall(found: Impact) -> str | None:
     if found.overall.mean is None:
         return _("Too few students have a result to show it without giving theirs away.")
-    return _(
+    return ngettext(
+        "For the {count} student with a result, {measure} is {result}.",
         "Among all {count} students with a result, {measure} is {result}.",
-        count=found.overall.marked,
+        found.overall.marked or 0,
         measure=phrases.measure(found.outcome),
         result=phrases.result(found.outcome, found.overall.mean),
     )
@@ -118,11 +124,13 @@ def _overview(rows: pl.DataFrame) -> str | None:
     rows = rows.filter(pl.col("kind") != "group").drop_nulls("adjusted_difference")
     if rows.is_empty():
         return None
-    return _(
+    return ngettext(
+        "For {better} of {count} activity, users did better than the others. Against equally "
+        "active students, the interval lies above zero for {above} and below it for {below}.",
         "For {better} of {count} activities, users did better than the others. Against equally "
         "active students, the interval lies above zero for {above} and below it for {below}.",
+        rows.height,
         better=(rows["difference"] > 0).sum(),
-        count=rows.height,
         above=(rows["low"] > 0).sum(),
         below=(rows["high"] < 0).sum(),
     )

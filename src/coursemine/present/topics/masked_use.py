@@ -10,7 +10,7 @@ from coursemine.present.charts.bars import bars, columns, time_axis
 from coursemine.present.charts.base import MOST_ROWS
 from coursemine.present.charts.grids import heat_map
 from coursemine.present.document import Exhibit, Table
-from coursemine.present.topics.when import with_week_names
+from coursemine.present.topics.when import hour_chart, with_hour_names, with_week_names
 
 _TRENDS = {"falling": later("falls"), "steady": later("is steady"), "rising": later("rises")}
 
@@ -99,8 +99,10 @@ def series_exhibits(rows: pl.DataFrame) -> list[Exhibit]:
         "In a core group, the same students keep doing the series. Where they pick and choose, "
         "each activity draws different ones."
     )
-    headings = {"series": (_("Series"), "text"), "trend": (_("Use"), lambda t: _(_TRENDS[t]))}
-    return [Exhibit("series", title, sentence, Table(rows, headings))]  # type: ignore[arg-type]
+    table = Table(
+        rows, {"series": (_("Series"), "text"), "trend": (_("Use"), lambda code: _(_TRENDS[code]))}
+    )
+    return [Exhibit("series", title, sentence, table)]
 
 
 def _activity_weeks(
@@ -122,18 +124,13 @@ def _activity_weeks(
 
 
 def _hours(hours: pl.DataFrame) -> Exhibit:
-    days, clock = formats.weekdays(), pl.Series([f"{hour}:00" for hour in range(24)])
-    hours = hours.with_columns(
-        pl.col("weekday").replace_strict(dict(enumerate(days, start=1))),
-        hour=pl.format("{}:00", "hour"),
-    )
-    cells = hours.select(row="weekday", column="hour", value="at_least")
+    hours = with_hour_names(hours)
     return Exhibit(
         "hours",
         _("Days and hours"),
         _shades(),
         Table(hours, {"weekday": (_("Day"), "text"), "hour": (_("Hour"), "text"), **_counts()}),
-        heat_map(cells, days, clock.to_list(), _at_least(), time_axis(clock, 8)),
+        hour_chart(hours, "at_least", _at_least()),
     )
 
 

@@ -26,8 +26,7 @@ def profile_section(cohort: Cohort, outcome: Outcome | None) -> Section:
         nothing = _("No fuzzy rule leads to {name} more often than chance would.", name=name)
         return Section("profiles", title, [], "" if cohort.records.has_times else nothing)
     lead = _(
-        "These fuzzy rules lead to {name}. They say what goes with it, not what causes it. For "
-        "another column, run coursemine fuzzy with --target.",
+        "These fuzzy rules lead to {name}. They say what goes with it, not what causes it.",
         name=name,
     )
     exhibits = fuzzy_exhibits(found)

@@ -4,7 +4,7 @@ import polars as pl
 
 from coursemine.analysis.cohort import Cohort
 from coursemine.analysis.progress import Progress
-from coursemine.language import _
+from coursemine.language import _, ngettext
 from coursemine.present import formats
 from coursemine.present.charts.bars import columns, stacked_bars
 from coursemine.present.charts.base import DARK, MOST_ROWS, ORANGE
@@ -40,10 +40,6 @@ def advice(found: Progress) -> str:
     return formats.sentences(helpful, popular) or up_to_date
 
 
-def _yes_or_no(value: bool) -> str:
-    return _("yes") if value else _("no")
-
-
 def _split(rows: pl.DataFrame, name: str, own: str) -> pl.DataFrame:
     drawn = pl.col("drawn")
     return rows.select(
@@ -53,14 +49,17 @@ def _split(rows: pl.DataFrame, name: str, own: str) -> pl.DataFrame:
 
 def _activities(found: Progress) -> Exhibit:
     rows = found.activities
-    own = _(
-        "You have used {count} of {total} activities.", count=rows["done"].sum(), total=rows.height
+    own = ngettext(
+        "You have used {used} of {count} activity.",
+        "You have used {used} of {count} activities.",
+        rows.height,
+        used=rows["done"].sum(),
     )
     typical = found.typical is not None and _(
         "A typical classmate has used {count}.", count=found.typical
     )
     headings: _Headings = {
-        "done": (_("You used it"), _yes_or_no),
+        "done": (_("You used it"), formats.yes_or_no),
         "classmates": (_("Classmates"), "text"),
     }
     parts = {"yes": (_("You used it"), DARK), "no": (_("Not yet"), ORANGE)}
@@ -77,13 +76,14 @@ def _activities(found: Progress) -> Exhibit:
 
 def _weeks(cohort: Cohort, found: Progress) -> Exhibit:
     rows = found.weeks
-    sentence = _(
-        "You used the course in {count} of {total} weeks.",
-        count=rows["came"].sum(),
-        total=rows.height,
+    sentence = ngettext(
+        "You used the course in {came} of {count} week.",
+        "You used the course in {came} of {count} weeks.",
+        rows.height,
+        came=rows["came"].sum(),
     )
     headings: _Headings = {
-        "came": (_("You came"), _yes_or_no),
+        "came": (_("You came"), formats.yes_or_no),
         "classmates": (_("Classmates"), "text"),
     }
     parts = {"yes": (_("You came"), DARK), "no": (_("You did not"), ORANGE)}

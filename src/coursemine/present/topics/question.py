@@ -37,15 +37,16 @@ def question_exhibits(
 
 def _count(answered: Sequence[Answer], total: Mapping[str, Any]) -> str:
     counts = {"students": formats.number(total["students"]), "n": formats.number(total["n"])}
+    counts["everyone"] = phrases.students(total["n"])
     if not answered[0].items:
         return ngettext(
-            "The course has {n} students.",
+            "The course has {everyone}.",
             "The {count} courses have {n} enrolments.",
             len(answered),
             **counts,
         )
     return ngettext(
-        "{students} of the {n} students {did}.",
+        "{students} of the {everyone} {did}.",
         "In {students} of the {n} enrolments in {count} courses, the student {did}.",
         len(answered),
         did=phrases.together(answered[0].items),
@@ -57,7 +58,7 @@ def _overlap(total: Mapping[str, Any]) -> str | None:
     if total["different_students"] is None:
         return None
     return _(
-        "They are {different} different students, and {in_all} of them count in every course.",
+        "Different students among them: {different}. Those who count in every course: {in_all}.",
         different=formats.number(total["different_students"]),
         in_all=formats.number(total["in_every_course"]),
     )

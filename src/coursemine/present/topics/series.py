@@ -7,12 +7,13 @@ import polars as pl
 from coursemine.analysis import defaults
 from coursemine.analysis.core_group import CoreGroup, CoreGroups, Run
 from coursemine.analysis.outcomes import Outcome
-from coursemine.language import _
+from coursemine.language import _, later, ngettext
 from coursemine.present import formats, phrases
 from coursemine.present.charts.bars import bars, stacked_bars
 from coursemine.present.charts.base import DARK, MOST_ROWS, ORANGE
 from coursemine.present.charts.dots import confidences
 from coursemine.present.document import Exhibit, Table
+from coursemine.present.topics.marks import withheld
 from coursemine.present.words import word
 
 _RULES = (
@@ -20,6 +21,14 @@ _RULES = (
     *("global_chance", "local_lift", "local_cosine", "local_correlation", "step"),
 )
 _MOVES = ("label", "students", "either", "left", "joined", "left_core", "left_core_mean")
+_TRENDS = {
+    "falling": later("Use falls, from {students} at {first} to {count} at {last}."),
+    "steady": later("Use is steady, with {students} at {first} and {count} at {last}."),
+    "rising": later(
+        "Use rises, from {students} at {first} to {count} at {last}, "
+        "so the series is read backwards."
+    ),
+}
 
 
 def series_exhibits(found: CoreGroups) -> list[Exhibit]:
@@ -47,17 +56,19 @@ def series_key(group: CoreGroup) -> str:
 
 
 def verdict_sentence(group: CoreGroup) -> str:
-    later = group.later_run and _(
+    afterwards = group.later_run and _(
         "Later a core group forms: {core}", core=run_sentence(group.later_run)
     )
-    return formats.sentences(_trend(group), _verdict_words(group), later)
+    return formats.sentences(_trend(group), _verdict_words(group), afterwards)
 
 
 def run_sentence(run: Run) -> str:
-    return _(
-        "{core} students did every one of {first} … {last}, "
+    return ngettext(
+        "{count} student did every one of {first} … {last}, "
         "where independent choice would give about {expected}.",
-        core=run.core,
+        "{count} students did every one of {first} … {last}, "
+        "where independent choice would give about {expected}.",
+        run.core,
         first=formats.name(run.items[0].shown),
         last=formats.name(run.items[-1].shown),
         expected=formats.number(run.expected),
@@ -66,19 +77,13 @@ def run_sentence(run: Run) -> str:
 
 def _trend(group: CoreGroup) -> str:
     first, last = (-1, 0) if group.trend == "rising" else (0, -1)
-    templates = {
-        "falling": _("Use falls, from {a} students at {first} to {b} at {last}."),
-        "steady": _("Use is steady, with {a} students at {first} and {b} at {last}."),
-        "rising": _(
-            "Use rises, from {a} students at {first} to {b} at {last}, "
-            "so the series is read backwards."
-        ),
-    }
-    ends = {
-        "first": formats.name(group.items[first].shown),
-        "last": formats.name(group.items[last].shown),
-    }
-    return templates[group.trend].format(a=group.sizes[first], b=group.sizes[last], **ends)
+    return _(
+        _TRENDS[group.trend],
+        students=phrases.students(group.sizes[first]),
+        first=formats.name(group.items[first].shown),
+        count=group.sizes[last],
+        last=formats.name(group.items[last].shown),
+    )
 
 
 def _verdict_words(group: CoreGroup) -> str:
@@ -180,7 +185,7 @@ def _marks(group: CoreGroup, marks: pl.DataFrame, outcome: Outcome) -> Exhibit:
     return Exhibit(
         f"{series_key(group)}-marks",
         _("{series}: marks", series=group.name),
-        sentence,
+        formats.sentences(sentence, withheld(rows)),
         Table(rows, {"mean": phrases.result_column(outcome)}),
         bars(drawn.with_columns(text=texts), phrases.measure_title(outcome)),
     )

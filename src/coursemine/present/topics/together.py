@@ -10,7 +10,7 @@ from coursemine.analysis import defaults
 from coursemine.analysis.items import Item
 from coursemine.analysis.rules import Rules, with_names
 from coursemine.language import _, ngettext
-from coursemine.mining.measures import with_measures
+from coursemine.mining.measures import COUNTS, with_measures
 from coursemine.present import formats, phrases
 from coursemine.present.charts.dots import cosine_and_lift
 from coursemine.present.charts.grids import heat_map
@@ -48,17 +48,7 @@ def rule_sentence(row: Mapping[str, Any], left: str, right: str) -> str:
     )
     if not row["antecedent_count"]:
         return formats.sentences(_("There are no students who {left}.", left=left), unknown)
-    counts = _(
-        "{count} of the {with_left} students who {left} also {right} "
-        "({confidence}, against {share} of all {n}).",
-        count=row["count"],
-        with_left=row["antecedent_count"],
-        left=left,
-        right=right,
-        confidence=formats.percent(row["count"] / row["antecedent_count"]),
-        share=formats.percent(row["consequent_count"] / row["n"]),
-        n=row["n"],
-    )
+    counts = phrases.rule_counts(left, right, *(row[name] for name in COUNTS))
     borderline = _("The verdict is borderline.") if row["borderline"] else None
     return formats.sentences(counts, unknown, _advice(row), borderline)
 
@@ -174,7 +164,7 @@ def _in_words(rules: Rules) -> pl.DataFrame:
 def _verdicts(rows: pl.DataFrame) -> Exhibit:
     counted = rows.group_by("verdict").agg(rules=pl.len()).sort("verdict")
     sentence = _(
-        "Each dot is a rule. {count} of the {rules} pass both measures, at the top right. "
+        "Each dot is a rule. Those at the top right pass both measures: {count} of {rules}. "
         "Chance alone lets some through; only the findings allow for that.",
         count=formats.number((rows["verdict"] == "both").sum()),
         rules=formats.number(rows.height),

@@ -5,7 +5,7 @@ import polars as pl
 from coursemine.analysis.cohort import Cohort
 from coursemine.analysis.usage import usage_by_kind
 from coursemine.language import _, ngettext
-from coursemine.present import formats
+from coursemine.present import formats, phrases
 from coursemine.present.charts.bars import bars, stacked_bars
 from coursemine.present.charts.base import DARK, GREY, MOST_ROWS, ORANGE
 from coursemine.present.document import Exhibit, Table
@@ -46,9 +46,9 @@ def _use(cohort: Cohort, usage: pl.DataFrame, known: pl.DataFrame) -> Exhibit:
 
 def _kinds(cohort: Cohort, kinds: pl.DataFrame) -> Exhibit:
     sentence = _(
-        "How many of the {n} students used at least one activity of each kind. "
+        "How many of the {students} used at least one activity of each kind. "
         "Of the {activities} activities, {unused} had no use.",
-        n=cohort.n,
+        students=phrases.students(cohort.n),
         activities=kinds["activities"].sum(),
         unused=kinds["unused"].sum(),
     )
@@ -64,10 +64,10 @@ def _most_and_least(cohort: Cohort, known: pl.DataFrame) -> str | None:
         used.filter(pl.col("users") == end) for end in (pl.max("users"), pl.min("users"))
     )
     top = _(
-        "Most used: {names}, by {count} of {n} students.",
+        "Most used: {names}, by {count} of {students}.",
         names=formats.names(most["label"].to_list(), 3),
         count=most["users"][0],
-        n=cohort.n,
+        students=phrases.students(cohort.n),
     )
     bottom = _(
         "Least used: {names}, by {count}.",
@@ -86,7 +86,9 @@ def _unused(known: pl.DataFrame) -> str | None:
 
 def _first_tries(cohort: Cohort, usage: pl.DataFrame) -> list[Exhibit]:
     title = _("First tries")
-    quizzes = usage.drop_nulls("first_try_passed").select("label", "attempted", *_FIRST_TRY)
+    quizzes = usage.drop_nulls("first_try_passed").select(
+        "label", "others", "attempted", *_FIRST_TRY
+    )
     tried = pl.col("first_try_passed") + pl.col("first_try_failed")
     if quizzes.filter(tried > 0).is_empty():
         return [Exhibit("first-tries", title, why)] if (why := no_first_tries(cohort)) else []
@@ -102,7 +104,15 @@ def _first_tries(cohort: Cohort, usage: pl.DataFrame) -> list[Exhibit]:
     drawn = quizzes.head(MOST_ROWS).rename({"label": "name"})
     parts = dict(zip(_FIRST_TRY, looks, strict=True))
     chart = stacked_bars(drawn, parts, _("Students, out of {n}", n=cohort.n), cohort.n)
-    return [Exhibit("first-tries", title, sentence, Table(quizzes), chart)]
+    return [
+        Exhibit(
+            "first-tries",
+            title,
+            sentence,
+            Table(quizzes, {"others": (_("No attempt"), "count")}),
+            chart,
+        )
+    ]
 
 
 def no_first_tries(cohort: Cohort) -> str | None:

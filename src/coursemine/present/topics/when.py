@@ -10,7 +10,7 @@ from coursemine.analysis.timeline import Timeline
 from coursemine.language import _
 from coursemine.present import formats, phrases
 from coursemine.present.charts.bars import columns, time_axis
-from coursemine.present.charts.base import DARK, ORANGE
+from coursemine.present.charts.base import DARK, ORANGE, Chart
 from coursemine.present.charts.grids import heat_map
 from coursemine.present.charts.networks import arcs
 from coursemine.present.document import Exhibit, Table
@@ -37,11 +37,11 @@ def returning_exhibits(cohort: Cohort, timeline: Timeline) -> list[Exhibit]:
     if term.height < 3:
         return []
     sentence = _(
-        "{share} of a week's students had also come the week before. {regulars} of the {n} "
-        "students came in at least three of every four weeks, holidays aside.",
+        "{share} of a week's students had also come the week before. {regulars} of the "
+        "{students} came in at least three of every four weeks, holidays aside.",
         share=formats.percent(int(term["returning"][1:].sum()) / int(term["students"][1:].sum())),
         regulars=timeline.regulars,
-        n=cohort.n,
+        students=phrases.students(cohort.n),
     )
     drawn = with_week_names(cohort, term, short=True).select(
         "returning", name="week", other=pl.col("students") - pl.col("returning")
@@ -79,11 +79,11 @@ def with_week_names(cohort: Cohort, rows: pl.DataFrame, *, short: bool = False) 
 def _weeks(cohort: Cohort, weeks: pl.DataFrame, term: pl.DataFrame) -> Exhibit:
     busiest = term.sort("students", descending=True, maintain_order=True).row(0, named=True)
     sentence = _(
-        "The busiest week was that of {date}, with {count} of {n} students. "
+        "The busiest week was that of {date}, with {count} of {students}. "
         "A typical week had {typical}.",
         date=phrases.day(cohort, busiest["week"]),
         count=busiest["students"],
-        n=cohort.n,
+        students=phrases.students(cohort.n),
         typical=term["students"].sort()[term.height // 2],
     )
     outside = weeks.height > term.height and _("Stray visits outside the term are in the table.")
@@ -126,12 +126,21 @@ def _activity_weeks(cohort: Cohort, cells: pl.DataFrame, term: pl.DataFrame) -> 
     )
 
 
-def _hours(hours: pl.DataFrame) -> Exhibit:
-    days = formats.weekdays()
-    hours = hours.with_columns(
-        pl.col("weekday").replace_strict(dict(enumerate(days, start=1))),
+def with_hour_names(hours: pl.DataFrame) -> pl.DataFrame:
+    return hours.with_columns(
+        pl.col("weekday").replace_strict(dict(enumerate(formats.weekdays(), start=1))),
         hour=pl.format("{}:00", "hour"),
     )
+
+
+def hour_chart(named: pl.DataFrame, value: str, title: str) -> Chart:
+    clock = pl.Series([f"{hour}:00" for hour in range(24)])
+    cells = named.select(row="weekday", column="hour", value=value)
+    return heat_map(cells, formats.weekdays(), clock.to_list(), title, time_axis(clock, 8))
+
+
+def _hours(hours: pl.DataFrame) -> Exhibit:
+    hours, days = with_hour_names(hours), formats.weekdays()
     top = hours.sort("students", descending=True, maintain_order=True).row(0, named=True)
     sentence = _(
         "The hour that drew most students over the term is {day} {hour}, with {count}.",
@@ -139,16 +148,14 @@ def _hours(hours: pl.DataFrame) -> Exhibit:
         hour=top["hour"],
         count=top["students"],
     )
-    clock = pl.Series([f"{hour}:00" for hour in range(24)])
     by_day = hours.pivot("weekday", on_columns=days, index="hour", values="students").fill_null(0)
     by_day = by_day.sort(pl.col("hour").str.zfill(5))
-    cells = hours.select(row="weekday", column="hour", value="students")
     return Exhibit(
         "hours",
         _("Days and hours"),
         sentence,
         Table(by_day, {"hour": (_("Hour"), "text")}),
-        heat_map(cells, days, clock.to_list(), _("Students"), time_axis(clock, 8)),
+        hour_chart(hours, "students", _("Students")),
     )
 
 
@@ -160,11 +167,11 @@ def _steps(found: Paths, remark: object) -> Exhibit:
     drawn = found.steps.filter(pl.col("from").is_in(stops), pl.col("to").is_in(stops))
     top = found.steps.row(0, named=True)
     sentence = _(
-        "The commonest step is from {first} to {second}: for {count} students, it was the next "
+        "The commonest step is from {first} to {second}: for {students}, it was the next "
         "activity that was new to them. Thicker lines mean more students.",
         first=formats.name(top["from"]),
         second=formats.name(top["to"]),
-        count=top["students"],
+        students=phrases.students(top["students"]),
     )
     return Exhibit(
         "steps",

@@ -1,1 +1,0 @@
-from tests.cli.conftest import ask, downloads, run  # noqa: F401
