@@ -101,15 +101,15 @@ class _Pieces:
     def __init__(self, descriptions: pl.Series) -> None:
         self._rows = descriptions.str.split("'")
         self._all = self._rows.explode()
-        self._counts = self._rows.list.len().to_numpy()
-        self._starts = np.cumsum(self._counts, dtype=np.uint32) - self._counts
+        self._counts = self._rows.list.len().to_numpy().astype(np.intp)
+        self._starts = np.cumsum(self._counts) - self._counts
 
     def digests_of_wordings(self) -> pl.Series:
         """Joining every row's wording only to compare it would take five times as long."""
         hashes, digests = self._all.hash().to_numpy(), self._counts.astype(np.uint64)
         for at in range(0, min(2 * _VALUES + 1, self._counts.max(initial=0)), 2):
             digests *= _ODD
-            digests += hashes.take(self._starts + at, mode="clip") * (at < self._counts)
+            digests += np.where(at < self._counts, hashes.take(self._starts + at, mode="clip"), 0)
         return pl.Series(digests)
 
     def wordings(self, rows: pl.Series) -> pl.Series:
@@ -119,7 +119,7 @@ class _Pieces:
 
     def values(self, places: pl.Series) -> pl.Series:
         """Each row's value in its place."""
-        return self._all.gather(2 * places + 1 + pl.Series(self._starts))
+        return self._all.gather(2 * places + 1 + pl.Series(self._starts, dtype=pl.UInt32))
 
 
 def _wordings(texts: pl.Series) -> tuple[pl.DataFrame, pl.Series]:

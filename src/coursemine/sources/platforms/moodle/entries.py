@@ -126,8 +126,25 @@ def read_entries(
 
 
 def counted(rows: pl.DataFrame | pl.LazyFrame, *keys: str | pl.Expr) -> pl.DataFrame:
-    """The distinct values, with their `len`. Streaming needs no copy of a large log."""
-    return rows.lazy().group_by(keys).len().collect(engine="streaming")
+    """The distinct values, with their `len`, also of rows that were counted before."""
+    count = pl.sum("len") if "len" in rows.collect_schema() else pl.len()
+    # Streaming needs no copy of a large log.
+    return rows.lazy().group_by(keys).agg(count).collect(engine="streaming")
+
+
+@dataclass(frozen=True)
+class Summed:
+    """Entries, and the few distinct rows of some of their columns, on which to decide."""
+
+    entries: pl.DataFrame
+    distinct: pl.DataFrame
+
+    @classmethod
+    def by(cls, entries: pl.DataFrame, *columns: str) -> "Summed":
+        return cls(entries, counted(entries, *columns))
+
+    def with_columns(self, *changes: pl.Expr) -> "Summed":
+        return Summed(self.entries.with_columns(changes), self.distinct.with_columns(changes))
 
 
 def oldest_first(rows: pl.DataFrame) -> pl.DataFrame:

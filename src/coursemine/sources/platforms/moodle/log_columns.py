@@ -68,7 +68,7 @@ def find_columns(table: Table, head: pl.DataFrame) -> LogColumns:
     named = {role: table.column(header) for role, header in _ENGLISH.items()}
     technical = f"{IP_ADDRESS}|{_ORIGIN}"
     free = [c for c in rest if c not in times and share(head[c], technical) < 0.5]
-    guessed = _by_content(head, free, description)
+    guessed = {} if all(named.values()) else _by_content(head, free, description)
     if free == list("12345") and description == "6" and guessed.get("context") == "3":
         guessed = dict(zip(_ENGLISH, free, strict=True)) | _people(head, guessed)
     guessed = {role: column for role, column in guessed.items() if column not in named.values()}

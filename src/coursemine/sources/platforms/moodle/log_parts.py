@@ -67,7 +67,7 @@ def _by_course(places: Places) -> Iterator[tuple[str, pl.DataFrame]]:
 class _Course:
     def __init__(self, log: Log, places: Places, key: str, entries: pl.DataFrame) -> None:
         self.log, self.key, self.name, self.entries = log, key, places.courses[key], entries
-        own = entries["activity"].unique().cast(pl.String).implode()
+        own = entries["activity"].unique(maintain_order=True).cast(pl.String).implode()
         self.activities = places.activities.filter(pl.col("activity").is_in(own))
         self.people, self.complete = people_of(entries)
 

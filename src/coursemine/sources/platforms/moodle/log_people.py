@@ -6,7 +6,7 @@ from collections import defaultdict
 import polars as pl
 
 from coursemine.course.pseudonyms import one_form
-from coursemine.sources.platforms.moodle.entries import commonest, counted, looked_up
+from coursemine.sources.platforms.moodle.entries import Summed, commonest, looked_up
 
 # Two full names around the word for it, in case nothing else in the log shows the pattern.
 _A_AS_B = re.compile(r"\S+ \S.* (as|als|como|come|en tant que|jako|som) \S+ \S")
@@ -16,34 +16,35 @@ _A_AS_A = re.compile(r"(.{2,})(.+?)\1.{0,8}")
 
 def with_users(entries: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, str], bool]:
     """Fill in `user` and `impersonated`. Also gives each user's name, and whether users are ids."""
-    has_ids = _has_ids(entries)
+    log = Summed.by(entries, "meaning", "user", "name", "subject", "subject_name")
+    has_ids = _has_ids(log.distinct)
     if not has_ids:
-        entries = _named_by_name(entries)
-    names, borrowed = _names(entries)
+        log = _named_by_name(log)
+    names, borrowed = _names(log.distinct)
     holders = defaultdict(list)
     for user, name in names.items():
         holders[name].append(user)
     # Some plugins describe their events without an id.
     sole = {name: users[0] for name, users in holders.items() if len(users) == 1}
-    entries = entries.with_columns(
+    entries = log.entries.with_columns(
         pl.col("user").fill_null(looked_up("name", sole)),
         pl.col("impersonated") | pl.col("name").is_in(borrowed).fill_null(False),
     )
     return entries.drop("name", "subject_name"), names, has_ids
 
 
-def _has_ids(entries: pl.DataFrame) -> bool:
+def _has_ids(rows: pl.DataFrame) -> bool:
     """Not if they were masked alike, so that one id goes with the names of many."""
-    users, names = (entries[column].unique().drop_nulls() for column in ("user", "name"))
+    users, names = (rows[column].unique().drop_nulls() for column in ("user", "name"))
     if len(users) != 1:
         return len(users) > 1
     shortest = min(names, key=len, default="")
     return users[0].isdigit() and sum(shortest not in name for name in names) <= 2
 
 
-def _named_by_name(entries: pl.DataFrame) -> pl.DataFrame:
+def _named_by_name(log: Summed) -> Summed:
     """Without ids a name is a user, and only `A as B` has to be taken apart."""
-    names = {*entries["name"].unique(), *entries["subject_name"].unique()} - {None}
+    names = {*log.distinct["name"], *log.distinct["subject_name"]} - {None}
     meant = {
         name: tail
         for name in names
@@ -55,13 +56,11 @@ def _named_by_name(entries: pl.DataFrame) -> pl.DataFrame:
     by_cron = (pl.col("meaning") == "submitted") & pl.col("subject_name").is_not_null()
     subject = looked_up("subject_name", meant)
     user = pl.when(by_cron).then(subject).otherwise(looked_up("name", meant))
-    return entries.with_columns(user=user, subject=subject)
+    return log.with_columns(user.alias("user"), subject.alias("subject"))
 
 
-def _names(entries: pl.DataFrame) -> tuple[dict[str, str], list[str]]:
+def _names(rows: pl.DataFrame) -> tuple[dict[str, str], list[str]]:
     """Each user's own name, and the names that mean one person was logged in as another."""
-    keys = ["meaning", "user", "name", "subject", "subject_name"]
-    rows = counted(entries, *keys)
     # When Moodle hands in an attempt at its time limit, the name is the administrator's.
     attempt = pl.col("meaning").is_in(["attempted", "submitted"])
     own = rows.filter(~pl.col("meaning").is_in(["submitted", "automatic"]))

@@ -13,6 +13,7 @@ from coursemine.sources.platforms.moodle.entries import (
     BY_NAME,
     TEXT,
     USE,
+    Summed,
     commonest,
     counted,
     looked_up,
@@ -42,14 +43,16 @@ def id_of(key: str) -> str | None:
 
 def find_places(entries: pl.DataFrame, people: set[str]) -> Places:
     """`people` are the names of users, which some contexts hold and no title may."""
-    entries = _with_activities(_unmasked(_unmasked(entries, "activity"), "course"))
-    contexts = _impersonal(commonest(entries, "activity", "context"), people)
+    log = Summed.by(entries, "meaning", "course", "activity", "module", "context")
+    log = _with_activities(_unmasked(_unmasked(log, "activity"), "course"))
+    rows = log.distinct
+    contexts = _impersonal(commonest(rows, "activity", "context"), people)
     typed = 2 * sum(": " in context for context in contexts.values()) >= len(contexts)
-    pages = _course_pages(entries, people)
-    homeless = entries["activity"].is_not_null() & entries["course"].is_null()
-    entries = _with_courses(entries, pages)
+    pages = _course_pages(rows, people)
+    homeless = rows["activity"].is_not_null() & rows["course"].is_null()
+    entries = _with_courses(log.entries, pages)
     names = {course: _title(page, typed) if page else None for course, page in pages.items()}
-    activities = _activities(entries, contexts, typed)
+    activities = _activities(rows, contexts, typed)
     inferred = len(pages) > 1 and homeless.any()
     return Places(entries.drop("context", "module"), activities, names, inferred)
 
@@ -60,40 +63,39 @@ def _impersonal(contexts: dict[str, str], people: set[str]) -> dict[str, str]:
     return {key: context for key, context in zip(contexts, clean, strict=True) if context}
 
 
-def _unmasked(entries: pl.DataFrame, column: str) -> pl.DataFrame:
+def _unmasked(log: Summed, column: str) -> Summed:
     """Where ids were masked, or never given, the context's text has to do as the key."""
-    keys = entries[column].unique().drop_nulls().cast(pl.String)
+    keys = log.distinct[column].unique().drop_nulls().cast(pl.String)
     if keys.is_empty() or share(keys, rf"^\d+$|^{BY_NAME}") > 0.5:
-        contexts = counted(entries, column, "context").drop_nulls().height
+        contexts = counted(log.distinct, column, "context").drop_nulls().height
         if len(keys) != 1 or column == "course" or contexts <= 2:
-            return entries
+            return log
     elif len(keys) > 3:
-        return entries
-    named = {text: BY_NAME + text for text in entries["context"].unique().drop_nulls()}
+        return log
+    named = {text: BY_NAME + text for text in log.distinct["context"].unique().drop_nulls()}
     key = pl.when(pl.col(column).is_not_null()).then(looked_up("context", named))
     if column == "course":
         key = pl.when(pl.col("activity").is_null(), meaning="viewed").then(key)
-    return entries.with_columns(key.alias(column))
+    return log.with_columns(key.alias(column))
 
 
-def _with_activities(entries: pl.DataFrame) -> pl.DataFrame:
+def _with_activities(log: Summed) -> Summed:
     """A row that names no activity is at the one whose context it has."""
-    pairs = counted(entries, "context", "activity").drop("len").drop_nulls().cast(pl.String)
+    pairs = counted(log.distinct, "context", "activity").drop("len").drop_nulls().cast(pl.String)
     sole = dict(pairs.filter(pl.col("context").is_unique(), pl.col("context") != "Other").rows())
-    of_course = entries.lazy().filter(pl.col("activity").is_null(), meaning="viewed")
-    for context in counted(of_course, "context")["context"]:
+    for context in log.distinct.filter(pl.col("activity").is_null(), meaning="viewed")["context"]:
         sole.pop(context, None)
-    return entries.with_columns(pl.col("activity").fill_null(looked_up("context", sole)))
+    return log.with_columns(pl.col("activity").fill_null(looked_up("context", sole)))
 
 
-def _course_pages(entries: pl.DataFrame, people: set[str]) -> dict[str, str | None]:
+def _course_pages(distinct: pl.DataFrame, people: set[str]) -> dict[str, str | None]:
     """Each course's key, and the context of its page."""
-    rows = entries.select("course", "context", "meaning").filter(entries["activity"].is_null())
+    rows = distinct.filter(pl.col("activity").is_null())
     personal = [c for c in rows["context"].unique().drop_nulls() if c.partition(": ")[2] in people]
     rows = rows.with_columns(pl.when(~pl.col("context").is_in(personal)).then("context"))
     pages = commonest(rows, "course", "context")
     pages |= commonest(rows.filter(meaning="viewed"), "course", "context")
-    courses = sorted(set(entries["course"].unique().drop_nulls()) - {_FRONT_PAGE})
+    courses = sorted(set(distinct["course"].unique().drop_nulls()) - {_FRONT_PAGE})
     if courses:
         return {course: pages.get(course) for course in courses}
     titled = rows.filter(pl.col("context").cast(pl.String).str.contains(": "))
@@ -151,14 +153,14 @@ def _by_nearest(entries: pl.DataFrame, unsure: pl.Expr) -> pl.DataFrame:
     return entries.with_columns(entries["course"].scatter(rows["place"], rows["course"]))
 
 
-def _activities(entries: pl.DataFrame, contexts: dict[str, str], typed: bool) -> pl.DataFrame:
-    modules = commonest(entries, "activity", "module")
-    modules |= commonest(entries.lazy().filter(meaning="viewed"), "activity", "module")
+def _activities(distinct: pl.DataFrame, contexts: dict[str, str], typed: bool) -> pl.DataFrame:
+    modules = commonest(distinct, "activity", "module")
+    modules |= commonest(distinct.filter(meaning="viewed"), "activity", "module")
     types = {key: context.partition(": ")[0] for key, context in contexts.items() if typed}
     of_type = {types[key]: kinds.kind_of(module) for key, module in modules.items() if key in types}
-    removed = set(entries["activity"].filter(entries["meaning"] == "activity_deleted"))
+    removed = set(distinct.filter(meaning="activity_deleted")["activity"])
     rows = []
-    for key in sorted(entries["activity"].unique().drop_nulls(), key=lambda key: (len(key), key)):
+    for key in sorted(distinct["activity"].unique().drop_nulls(), key=lambda key: (len(key), key)):
         context, title = contexts.get(key, ""), types.get(key, "")
         told = kinds.kind_of(modules[key]) if key in modules else None
         kind = told or kinds.kind_titled(title) or of_type.get(title, "activity")
