@@ -130,7 +130,7 @@ def test_an_import_is_all_or_nothing(warehouse, formal, table, monkeypatch):
     store = Import._store
 
     def fail_on_the_second(self, placement):
-        if len(self.change.catalogue.courses()) == 1:
+        if len(self._change.catalogue.courses()) == 1:
             raise InputError("No.")
         return store(self, placement)
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from coursemine.warehouse.narrowing import LISTED, courses_seen
+from coursemine.warehouse.narrowing import courses_seen
 
 TABLES = ("students", "events", "marks")
 ALL = frozenset({1, 2, 3})
@@ -12,11 +12,11 @@ ALL = frozenset({1, 2, 3})
 @pytest.fixture(scope="module")
 def db():
     with duckdb.connect(config={"threads": 1}) as db:
-        db.execute(f"""CREATE TABLE {LISTED} AS
+        db.execute("""CREATE TABLE courses AS
             FROM (VALUES (1, 'Java'), (2, 'Logic'), (3, 'Java 2')) AS _(course_id, course)""")
         for step, table in enumerate(TABLES, start=2):
             db.execute(f"""CREATE TABLE all_{table} AS SELECT course_id, course, range AS student
-                FROM {LISTED}, range(8) WHERE (range + course_id) % {step} > 0""")
+                FROM courses, range(8) WHERE (range + course_id) % {step} > 0""")
         yield db
 
 
@@ -86,6 +86,12 @@ sources = st.sampled_from(
         "(SELECT x.course, y.course_id, student FROM events x JOIN marks y USING (student))",
         "(SELECT course, student FROM events EXCEPT SELECT course, student FROM marks)",
         "(SELECT student FROM marks)",
+        "(SELECT x.course, x.student FROM events x LEFT JOIN marks y USING (course, student))",
+        "(SELECT y.course, x.student FROM events x LEFT JOIN marks y USING (course, student))",
+        "(SELECT x.course_id, y.course, x.student FROM events x JOIN marks y USING (course_id))",
+        "(SELECT course, student FROM events UNION ALL SELECT 'Java', student FROM marks)",
+        "(SELECT x.course, max(y.student) AS student FROM events x, marks y GROUP BY ALL)",
+        "(FROM events NATURAL JOIN marks)",
         "(SELECT course, x.student FROM marks x JOIN students USING (course), events)",
     ]
 )

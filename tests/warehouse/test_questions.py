@@ -3,13 +3,18 @@
 import json
 import re
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 import pytest
 
 from coursemine.errors import LimitError, SettingError
+from coursemine.warehouse import parquet, sql, tables
 from coursemine.warehouse.tables import NAMES
+from tests import made_up
+from tests.batch.courses import store
+from tests.warehouse.expected import JAVA, contents
 
 DOCS = (Path(__file__).parents[2] / "docs/tables.md").read_text(encoding="utf-8")
 QUESTIONS = re.findall(r"```sh\n(coursemine .*?)\n```\n+```sql\n(.*?)```", DOCS, re.DOTALL)
@@ -112,6 +117,35 @@ def test_any_answer_can_be_written_in_every_format(logic):
     row = json.loads(result.to_json())["rows"][0]
     assert [row[key] for key in ("n", "n_1", "d", "nan", "list")] == [1, 1, 1.5, None, [1, 2]]
     assert all(result.to_bytes(format) for format in ("table", "csv", "xlsx"))
+
+
+def test_tables_that_come_in_several_pieces_are_whole(reference, monkeypatch, tmp_path):
+    whole = contents(reference)
+    monkeypatch.setattr(tables, "_COURSES_AT_ONCE", 1)
+    assert contents(reference) == whole
+    reference.export(tmp_path)
+    assert pl.read_parquet(tmp_path / "events.parquet").height == len(whole["events"])
+
+
+def test_a_query_opens_only_the_courses_that_can_matter(reference, monkeypatch):
+    opened, read = set(), parquet.read
+    monkeypatch.setattr(parquet, "read", lambda *what: opened.add(what[1].name) or read(*what))
+    reference.sql(QUESTIONS[2][1])
+    assert opened == {JAVA}
+
+
+def test_events_are_not_held_in_memory_to_be_joined(warehouse, monkeypatch):
+    data = made_up.course(20, {"A": range(20)}).data
+    many = replace(data, events=data.events.sample(2_000_000, with_replacement=True, seed=0))
+    store(warehouse, {"A course with a long name": many})
+    monkeypatch.setitem(sql._SANDBOX, "memory_limit", "40MB")
+    query = "SELECT count(*) FROM students JOIN events USING (course, student)"
+    assert warehouse.sql(query).rows.item() == many.events.height
+    assert warehouse.sql("SHOW TABLES").rows["name"].to_list() == sorted(NAMES)
+
+
+def test_one_course_may_be_given_without_a_list(reference):
+    assert reference.sql("SELECT course FROM courses", courses="Java").rows.item() == JAVA
 
 
 def test_names_stay_text(logic):

@@ -163,6 +163,8 @@ def test_damage_is_found_never_read_and_mended_by_replace(warehouse, day, damage
     assert "#1 Logic" in warehouse.check().problems[0]
     with pytest.raises(WarehouseError, match="missing or damaged"):
         warehouse.course("Logic")
+    with pytest.raises(WarehouseError, match="missing or damaged"):
+        warehouse.sql("SELECT count(*) FROM events")
     warehouse.import_files(day(1), course="Logic", replace=True)
     assert warehouse.check().ok
 

@@ -142,6 +142,12 @@ def test_the_web_services_take_nothing_from_what_the_database_gave(serve, synced
     assert contents(synced, *tables) == before
 
 
+def test_the_web_services_join_the_source_that_has_their_site(serve, synced):
+    synced.connect("web", serve()[0])
+    (status,) = synced.sync("web")
+    assert (status.source, len(synced.stored())) == ("uni", 3)
+
+
 def test_a_downloaded_log_adds_the_views(serve, warehouse, moodle):
     warehouse.import_files(moodle / "moodle-5.0/formal-basics/log.csv", source="uni")
     sync(warehouse, serve()[0])

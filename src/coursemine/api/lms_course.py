@@ -7,13 +7,14 @@ from pathlib import Path
 import polars as pl
 
 from coursemine.api.roster import Roster
-from coursemine.api.upload import PlacedImport, Upload
+from coursemine.api.upload import Upload
 from coursemine.course.build import build
 from coursemine.course.model import CourseData, FileAccount
 from coursemine.course.pseudonyms import Pseudonyms
 from coursemine.course.schema import STUDENT_ROLES
 from coursemine.errors import InputError
 from coursemine.language import _, later
+from coursemine.warehouse.adding import Import
 from coursemine.warehouse.catalogue import StoredCourse
 from coursemine.warehouse.home import Home
 from coursemine.warehouse.store import Store
@@ -73,9 +74,8 @@ def take_class_list(home: Path, course_id: int, students: Roster, *, with_tutors
     if not _is_news(data, part):
         return False
     with store.change() as change:
-        adding = PlacedImport(change, pseudonyms)
-        adding.placement = store.course(course_id), None
-        return any(imported.changed for imported in adding.add([part]))
+        imported = Import(change, pseudonyms, [part]).add_to(store.course(course_id))
+    return bool(imported and imported.changed)
 
 
 def _part(course: StoredCourse, pseudonyms: Pseudonyms, people: pl.DataFrame) -> CourseData:

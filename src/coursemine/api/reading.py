@@ -10,7 +10,6 @@ from typing import Any
 import polars as pl
 
 from coursemine import sources
-from coursemine.analysis.catalogue import fold
 from coursemine.api.course import Course
 from coursemine.api.result import Population, Result
 from coursemine.course.combine import combine
@@ -18,6 +17,7 @@ from coursemine.course.membership import by_course
 from coursemine.course.model import CourseData
 from coursemine.errors import SettingError
 from coursemine.language import _, ngettext
+from coursemine.warehouse.names import among
 from coursemine.warehouse.placing import as_one_course
 
 
@@ -82,15 +82,7 @@ def _as_one_course(parts: list[CourseData], name: str) -> list[CourseData] | Non
 
 
 def named(courses: Sequence[CourseData], name: str) -> CourseData:
-    """By name or id, else by a part of the name that only one has."""
-    wanted = fold(name)
-    found = [one for one in courses if wanted in (fold(one.name or ""), one.lms_id)]
-    found = found or [one for one in courses if wanted in fold(one.name or "")]
-    if len(found) != 1:
-        raise SettingError(
-            _("“{name}” is not one of these courses: {names}.", name=name, names=_names(courses))
-        )
-    return found[0]
+    return courses[among(courses, name)]
 
 
 def summarise(courses: Sequence[Course]) -> Result:

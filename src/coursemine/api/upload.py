@@ -12,7 +12,7 @@ from typing import Any
 
 from coursemine import sources
 from coursemine.api.understood import Remembering, Understood, correction, understood
-from coursemine.course.combine import check_one_site, combine
+from coursemine.course.combine import combine
 from coursemine.course.membership import by_course
 from coursemine.course.model import CourseData
 from coursemine.course.pseudonyms import Pseudonyms
@@ -22,6 +22,7 @@ from coursemine.warehouse import placing, retention
 from coursemine.warehouse.adding import Import
 from coursemine.warehouse.catalogue import StoredCourse
 from coursemine.warehouse.home import Home
+from coursemine.warehouse.sites import KnownPeople
 from coursemine.warehouse.store import Store
 
 log = logging.getLogger("coursemine")
@@ -64,15 +65,15 @@ class Upload:
             parts.append(correction(self._combined(parts, pseudonyms), self.roles))
         log.info(_("Storing the course without its names…"))
         with self._store.change() as change:
-            adding = PlacedImport(change, pseudonyms, same_person=pseudonyms.ties(self.same_person))
+            pairs = pseudonyms.ties(self.same_person)
+            adding = Import(change, pseudonyms, parts, same_person=pairs)
             target = self._store.course(self.into) if self.into else None
-            adding.placement = target, None if target else self.name
-            imported = adding.add(parts)
+            imported = adding.add_to(target, None if target else self.name)
             retention.enforce_daily(change)
             last_call()
         if not imported:
             raise InputError(_("This course is older than the period for which data is kept."))
-        return imported[0].course
+        return imported.course
 
     @property
     def _store(self) -> Store:
@@ -93,7 +94,7 @@ class Upload:
 
     def _chosen(self, groups: list[list[CourseData]]) -> list[CourseData]:
         parts = groups[min(self.pick, len(groups) - 1)]
-        check_one_site([*placing.known_people(self._store.outlines(self._neighbours())), *parts])
+        KnownPeople(self._store.sound_aliases(self._neighbours())).require_same_site(parts)
         if not self.into:
             return parts
         target = self._store.course(self.into)
@@ -122,17 +123,6 @@ class Upload:
             if (course.lms_id in ids if ids and course.lms_id else course.name == _title(parts))
         ]
         return found[-1] if found else None
-
-
-class PlacedImport(Import):
-    """An import that is told its course, where the usual one works it out from the content."""
-
-    placement: tuple[StoredCourse | None, str | None]
-
-    def _place(self, parts: list[CourseData]) -> list[placing.Placement]:
-        course, name = self.placement
-        one_name = [replace(part, name=_title(parts)) for part in parts]
-        return [placing.Placement(course, one_name, name)]
 
 
 def _title(parts: Sequence[CourseData]) -> str | None:

@@ -1,6 +1,6 @@
 """One run, from the choice of courses to the index."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import asdict
@@ -15,7 +15,7 @@ from coursemine.analysis import defaults
 from coursemine.analysis.catalogue import matches, parse_number
 from coursemine.analysis.selection import Moment, Selection
 from coursemine.api.result import Result
-from coursemine.api.warehouse import CourseName, Warehouse
+from coursemine.api.warehouse import CourseNames, Warehouse
 from coursemine.batch.cluster import cluster
 from coursemine.batch.folder import Folder
 from coursemine.batch.overview import overview, publish
@@ -28,13 +28,14 @@ from coursemine.version import VERSION
 from coursemine.warehouse import names
 from coursemine.warehouse.catalogue import StoredCourse
 from coursemine.warehouse.home import Home
+from coursemine.warehouse.names import CourseName
 
 
 def analyse_all(
     folder: str | PathLike[str],
     *,
     home: str | PathLike[str] | None = None,
-    courses: CourseName | Iterable[CourseName] = (),
+    courses: CourseNames = (),
     source: str | None = None,
     reports: bool = True,
     mark: str | None = None,
@@ -66,8 +67,9 @@ def analyse_all(
     spread = _spread(workers, scheduler, executor)
     results = Results(Warehouse(home), Folder(Path(folder)), selection, mark)
     if not Home(results.warehouse.home).catalogue.exists():
-        raise _no_courses()  # A mistyped home must not pass for one whose courses were forgotten.
-    wanted = [courses] if isinstance(courses, str | int) else list(courses)
+        # A mistyped home must not pass for one whose courses were forgotten.
+        raise names.no_courses()
+    wanted = names.several(courses)
     with results.folder.held():
         stored = results.warehouse.stored()
         # What was forgotten goes first, even if this run is then refused or cut short.
@@ -85,20 +87,14 @@ def _chosen(
     stored: Sequence[StoredCourse], wanted: Sequence[CourseName], source: str | None
 ) -> list[StoredCourse]:
     if not stored:
-        raise _no_courses()
-    among = [course for course in stored if source in (None, course.source)]
-    if not among:
-        raise SettingError(_("The warehouse has no source “{name}”.", name=source))
+        raise names.no_courses()
+    among = names.of_source(stored, source)
     ids = {course.id for name in wanted for course in _called(among, name)}
     return [course for course in among if course.id in ids or not wanted]
 
 
-def _no_courses() -> SettingError:
-    return SettingError(_("The warehouse has no courses yet. Add some with `coursemine import`."))
-
-
 def _called(courses: Sequence[StoredCourse], name: CourseName) -> list[StoredCourse]:
-    text = f"#{name}" if isinstance(name, int) else name
+    text = names.written(name)
     fitting = [
         course
         for course in (courses if "*" in text else ())

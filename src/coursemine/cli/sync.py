@@ -25,7 +25,11 @@ _SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 @click.argument("name")
 @click.argument("url")
 @click.option("--prefix", default="mdl_", show_default=True, help="Of the database's tables.")
-@click.option("--source", metavar="NAME", help="The site's name in the warehouse.  [default: NAME]")
+@click.option(
+    "--source",
+    metavar="NAME",
+    help="The site's name in the warehouse.  [default: the one that has its students, else NAME]",
+)
 @click.option("--timezone", metavar="ZONE", help="The site's zone, if not that of its settings.")
 @click.option(
     "--course",
@@ -58,10 +62,7 @@ def connect(name: str, url: str, home: Path | None, **options: Any) -> None:
     from coursemine.course.snapshot import NO_LOG_IN_SERVICES
 
     connection = opened(home).connect(name, url, **options)
-    click.echo(
-        f"Registered {name}. Run `coursemine sync`, and import this site's downloads with "
-        f"--source {connection.source}."
-    )
+    click.echo(f"Registered {name}. Now run `coursemine sync`.")
     if connection.saved_secret:
         tell(["The secret is now in a private file, but your shell's history may still hold it."])
     if not is_database(connection):

@@ -4,18 +4,21 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from coursemine.course.combine import check_one_site, combine
+import polars as pl
+
+from coursemine.course.combine import combine
 from coursemine.course.model import CourseData
 from coursemine.course.pseudonyms import Pseudonyms
 from coursemine.course.snapshot import Snapshot
-from coursemine.errors import InputError, WarehouseError
+from coursemine.errors import WarehouseError
 from coursemine.language import _
 from coursemine.warehouse import placing
 from coursemine.warehouse.catalogue import StoredCourse
 from coursemine.warehouse.file_names import FileNames
 from coursemine.warehouse.forgetting import Forgotten
-from coursemine.warehouse.placing import Placement
+from coursemine.warehouse.placing import Candidates, Placement
 from coursemine.warehouse.retention import Retention
+from coursemine.warehouse.sites import KnownPeople
 from coursemine.warehouse.store import Change
 
 log = logging.getLogger("coursemine")
@@ -28,63 +31,78 @@ class Imported:
     notes: tuple[str, ...] = ()
 
 
-@dataclass
 class Import:
-    change: Change
-    pseudonyms: Pseudonyms
-    course_name: str | None = None
-    replace: bool = False
-    same_person: Sequence[tuple[str, str]] = ()
+    def __init__(
+        self,
+        change: Change,
+        pseudonyms: Pseudonyms,
+        parts: Sequence[CourseData],
+        *,
+        replace: bool = False,
+        same_person: Sequence[tuple[str, str]] = (),
+    ) -> None:
+        self._change, self._source = change, pseudonyms.source
+        self._replace, self._same_person = replace, same_person
+        self._names = FileNames(parts, pseudonyms)
+        self._parts = [self._names.hidden(part) for part in parts]
+        self._forgotten = Forgotten.of(change.catalogue, self._source)
 
-    def add(self, parts: Sequence[CourseData]) -> list[Imported]:
-        self._names = FileNames(parts, self.pseudonyms)
-        self._forgotten = Forgotten.of(self.change.catalogue, self.pseudonyms.source)
-        try:
-            placements = self._place([self._names.hidden(part) for part in parts])
-            done = [self._store(placement) for placement in placements]
-        except InputError as error:
-            file = error.file and self._names.shown(error.file)
-            raise InputError(self._names.shown(error.problem), file=file, row=error.row) from None
-        self._forgotten.save(self.change.catalogue)
-        return [imported for imported in done if imported]
+    def add(self, course_name: str | None = None) -> list[Imported]:
+        """Into the course of this name, or else into those that the content points to."""
+        with self._names.shown_in_errors():
+            stored = Candidates(self._change.store, self._change.catalogue.courses(self._source))
+            if course_name:
+                placements = [placing.by_name(self._parts, stored, course_name)]
+            else:
+                placements = placing.by_content(self._parts, stored)
+            replaced = [one.course.id for one in placements if self._replace and one.course]
+            staying = stored.aliases.filter(~pl.col("course_id").is_in(replaced))
+            KnownPeople(staying).require_same_site(self._parts)
+            return [imported for one in placements if (imported := self._store(one))]
 
-    def _place(self, parts: list[CourseData]) -> list[Placement]:
-        stored = self.change.store.outlines(self.change.catalogue.courses(self.pseudonyms.source))
-        if self.course_name:
-            placements = [placing.by_name(parts, stored, self.course_name)]
-        else:
-            placements = placing.by_content(parts, stored)
-        replaced = [placement.course for placement in placements if self.replace]
-        staying = [(course, outline) for course, outline in stored if course not in replaced]
-        check_one_site([*placing.known_people(staying), *parts])
-        return placements
+    def add_to(self, course: StoredCourse | None, name: str | None = None) -> Imported | None:
+        """Into this course or else a new one, whatever the content. No other course is read.
+
+        Gives nothing if the course is older than the retention period.
+        """
+        title = next((part.name for part in self._parts if part.name), None)
+        parts = [replace(part, name=title) for part in self._parts]
+        with self._names.shown_in_errors():
+            return self._store(Placement(course, parts, name))
 
     def _store(self, placement: Placement) -> Imported | None:
-        course = self._entry(placement)
+        catalogue, course = self._change.catalogue, self._entry(placement)
         before = self._before(course)
-        kept = [] if self.replace or before is None else [before]
-        kept = [Snapshot.of(data) for data in kept] if course.synced else kept
-        self._forgotten.learn_from(placement.parts, *kept)
-        parts = [self._forgotten.screened(part, *kept) for part in placement.parts]
-        if any(new is not old for new, old in zip(parts, placement.parts, strict=True)):
-            log.info(_("The rows of forgotten students were left out."))
+        kept = None if self._replace else before
+        if kept and course.synced:
+            kept = Snapshot.of(kept)
         parts = [
-            part if part.lms_id else replace(part, name=part.name or course.name) for part in parts
+            part if part.lms_id else replace(part, name=part.name or course.name)
+            for part in self._screened(placement.parts, kept)
         ]
-        (data,) = combine(placing.as_one_course([*kept, *parts]), self.same_person)
-        retained = Retention.of(self.change.catalogue).applied(course, data)
+        everything = [kept, *parts] if kept else parts
+        (data,) = combine(placing.as_one_course(everything), self._same_person)
+        retained = Retention.of(catalogue).applied(course, data)
         if retained is None:
             log.warning(_("“{course}” is older than the retention period.", course=course.name))
-            self.change.catalogue.remove(course.id)
+            catalogue.remove(course.id)
             return None
-        self.change.catalogue.set("forgotten courses", f"{data.source}:{data.lms_id}", None)
-        stored = self.change.put(course, retained, before)
+        catalogue.set("forgotten courses", f"{data.source}:{data.lms_id}", None)
+        stored = self._change.put(course, retained, before)
         notes = tuple(self._names.shown(str(note)) for note in data.notes)
         return Imported(stored, stored.revision != course.revision, notes)
 
+    def _screened(self, parts: list[CourseData], kept: CourseData | None) -> list[CourseData]:
+        self._forgotten.learn_from(parts, kept)
+        screened = [self._forgotten.screened(part, kept) for part in parts]
+        self._forgotten.save(self._change.catalogue)
+        if screened != parts:
+            log.info(_("The rows of forgotten students were left out."))
+        return screened
+
     def _entry(self, placement: Placement) -> StoredCourse:
         own_name = next((part.name for part in placement.parts if part.name), None)
-        course = placement.course or self.change.catalogue.add(own_name, self.pseudonyms.source)
+        course = placement.course or self._change.catalogue.add(own_name, self._source)
         if placement.new_name:
             short_name = course.short_name or own_name
             course = replace(
@@ -93,12 +111,12 @@ class Import:
         for part in placement.parts:
             if isinstance(part, Snapshot):
                 course = replace(course, short_name=part.short_name, created=part.created)
-        return replace(course, synced=False) if self.replace else course
+        return replace(course, synced=False) if self._replace else course
 
     def _before(self, course: StoredCourse) -> CourseData | None:
         try:
-            return self.change.store.data(course) if course.revision else None
+            return self._change.store.data(course) if course.revision else None
         except (FileNotFoundError, WarehouseError):
-            if self.replace:  # this is how a damaged course is mended
+            if self._replace:  # this is how a damaged course is mended
                 return None
             raise

@@ -19,6 +19,8 @@ class Connection:
     # It never holds the password or token.
     url: str
     source: str
+    # The user named no source, so the first sync looks for one that has this site already.
+    seeks_source: bool = False
     prefix: str = "mdl_"
     timezone: str | None = None
     # Ids or short names. Empty stands for all.
@@ -72,6 +74,10 @@ def load(home: Home) -> dict[str, Connection]:
 
 def save(home: Home, connections: dict[str, Connection]) -> None:
     write_private(home.connections, json.dumps([asdict(c) for c in connections.values()], indent=1))
+
+
+def put(home: Home, connection: Connection) -> None:
+    save(home, load(home) | {connection.name: connection})
 
 
 def _read_secret(path: Path) -> str:

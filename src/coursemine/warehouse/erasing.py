@@ -2,19 +2,14 @@
 
 from collections.abc import Sequence
 
-from coursemine.errors import SettingError
-from coursemine.language import _
 from coursemine.warehouse import connections, names
 from coursemine.warehouse.catalogue import StoredCourse
-from coursemine.warehouse.forgetting import forget_student as student
 from coursemine.warehouse.store import Change
 
-__all__ = ["course", "disconnect", "source", "student"]
 
-
-def course(change: Change, name: str, in_source: str | None) -> list[StoredCourse]:
+def course(change: Change, name: names.CourseName, in_source: str | None) -> list[StoredCourse]:
     """No sync brings it back. Importing one of its files does."""
-    found = names.find(change.catalogue.courses(in_source), name)
+    found = names.find(names.of_source(change.catalogue.courses(), in_source), name)
     change.catalogue.remove(found.id)
     if found.lms_id:
         change.catalogue.set("forgotten courses", f"{found.source}:{found.lms_id}", True)
@@ -23,10 +18,10 @@ def course(change: Change, name: str, in_source: str | None) -> list[StoredCours
 
 def source(change: Change, name: str) -> list[StoredCourse]:
     """Its courses and connections go. Students who were forgotten stay forgotten."""
-    courses = change.catalogue.courses(name)
     linked = [c.name for c in connections.load(change.store.home).values() if c.source == name]
-    if not courses and not linked:
-        raise SettingError(_("The warehouse has no source “{name}”.", name=name))
+    if not linked:
+        names.of_source(change.catalogue.courses(), name)  # refuses a name that is not known
+    courses = change.catalogue.courses(name)
     for stored in courses:
         change.catalogue.remove(stored.id)
     disconnect(change, linked)

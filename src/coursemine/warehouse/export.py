@@ -1,6 +1,7 @@
 """The tables as plain files, for a reporting tool."""
 
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
@@ -33,12 +34,18 @@ def export(tables: Tables, folder: Path, file_format: str) -> list[Path]:
     return paths
 
 
-def _as_text(table: pl.LazyFrame) -> pl.LazyFrame:
+def _as_text(table: pl.DataFrame) -> pl.DataFrame:
     return table.with_columns((pl.selectors.categorical() | pl.selectors.enum()).cast(pl.String))
 
 
 def _write_parquet(pieces: Iterator[pl.DataFrame], path: Path) -> None:
-    _as_text(pl.concat(pieces).lazy()).sink_parquet(path)
+    from pyarrow.parquet import ParquetWriter
+
+    tables = (_as_text(piece).to_arrow() for piece in pieces)
+    first = next(tables)
+    with ParquetWriter(path, first.schema, compression="zstd") as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
 
 
 def _write_csv(pieces: Iterator[pl.DataFrame], path: Path) -> None:
@@ -46,5 +53,5 @@ def _write_csv(pieces: Iterator[pl.DataFrame], path: Path) -> None:
     inert = pl.selectors.string().str.replace(r"^[=+\-@\t\r]", "'$0")
     with path.open("wb") as file:
         for number, piece in enumerate(pieces):
-            table = _as_text(piece.lazy()).with_columns(inert).collect()
+            table = _as_text(piece).with_columns(inert)
             table.write_csv(file, include_header=not number, datetime_format="%Y-%m-%dT%H:%M:%S")

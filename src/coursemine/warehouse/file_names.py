@@ -1,12 +1,14 @@
 """People name files after people, so no file's name is stored. A keyed tag stands in for it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import PurePosixPath
 
 from coursemine.course.model import CourseData
 from coursemine.course.pseudonyms import Pseudonyms
+from coursemine.errors import InputError
 from coursemine.language import Note
 
 # Notes may also name files that were passed over, and so have no account.
@@ -26,6 +28,14 @@ class FileNames:
     def shown(self, text: str) -> str:
         """For the messages of the import itself, which are not kept."""
         return _swapped(text, {tag: name for name, tag in self._tags.items()})
+
+    @contextmanager
+    def shown_in_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            file = error.file and self.shown(error.file)
+            raise InputError(self.shown(error.problem), file=file, row=error.row) from None
 
     def _tag(self, name: str, kind: str) -> str:
         # Lying in one folder is a hint that two files are of one course.

@@ -6,7 +6,8 @@ pseudonym, which earlier exports hold.
 
 import hashlib
 import threading
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -16,6 +17,7 @@ from coursemine.course.model import CourseData
 from coursemine.course.pseudonyms import Pseudonyms
 from coursemine.errors import SettingError
 from coursemine.language import _
+from coursemine.warehouse import names
 from coursemine.warehouse.catalogue import Catalogue, StoredCourse
 from coursemine.warehouse.removal import without
 from coursemine.warehouse.store import Change
@@ -55,24 +57,20 @@ class Forgotten:
         if not self.people:
             return data
         others = set(_veiled(stored.aliases).select("kind", "key").rows()) if stored else set()
+        aliases = _veiled(data.aliases).with_columns(course_id=0)
         with self._lock:
-            keys = {key for person in self.people for _kind, key in person}
-            suspects = _holders(_veiled(data.aliases), keys)
+            suspects = _holders(aliases, set().union(*map(_keys, self.people)))[0]
             found = [row for person in self.people for row in _records(person, suspects, others)]
         return without(data, "person", found)
 
 
 def forget_student(change: Change, identity: str, source: str | None) -> list[StoredCourse]:
     """Erase one person from every course of their source. Return the courses that had them."""
-    courses = change.catalogue.courses(source)
-    aliases = {course.id: _veiled(change.store.table(course, "aliases")) for course in courses}
+    courses = {course.id: course for course in names.of_source(change.catalogue.courses(), source)}
+    aliases = change.store.stacked(courses.values(), "aliases")
     halves = [_identify(half.strip(), change.key, courses, aliases) for half in identity.split("=")]
     source, person = halves[0][0], set().union(*(half for _source, half in halves))
-    courses = [course for course in courses if course.source == source]
-    known = 0
-    while known < len(person):  # one course may reveal the alias by which another knows them
-        known, keys = len(person), {key for _kind, key in person}
-        found = {c.id: _records(person, _holders(aliases[c.id], keys), set()) for c in courses}
+    found = _all_records(person, aliases)
     if any(sum(not _sure(own & person) for own in rows.values()) > 1 for rows in found.values()):
         problem = _(
             "This student has a namesake, and the files do not say which records are whose. Nobody "
@@ -80,13 +78,23 @@ def forget_student(change: Change, identity: str, source: str | None) -> list[St
         )
         raise SettingError(problem)
     forgotten = Forgotten.of(change.catalogue, source)
-    forgotten.people.append(person)
+    forgotten.people.append({(kind, _veil(key)) for kind, key in person})
     forgotten.save(change.catalogue)
     return [
         change.put(course, without(change.store.data(course), "person", list(found[course.id])))
-        for course in courses
-        if found[course.id]
+        for course in courses.values()
+        if found.get(course.id) and course.source == source
     ]
+
+
+def _all_records(person: Aliases, aliases: pl.DataFrame) -> dict[int, dict[int, Aliases]]:
+    """`_records` in each course. One course may reveal the alias by which another knows them."""
+    while True:
+        known = len(person)
+        holders = _holders(aliases, _keys(person)).items()
+        found = {course_id: _records(person, suspects, set()) for course_id, suspects in holders}
+        if len(person) == known:
+            return found
 
 
 def _records(person: Aliases, suspects: dict[int, Aliases], others: Aliases) -> dict[int, Aliases]:
@@ -103,22 +111,25 @@ def _records(person: Aliases, suspects: dict[int, Aliases], others: Aliases) -> 
 
 
 def _identify(
-    identity: str, key: bytes, courses: list[StoredCourse], aliases: dict[int, pl.DataFrame]
+    identity: str, key: bytes, courses: Mapping[int, StoredCourse], aliases: pl.DataFrame
 ) -> tuple[str, Aliases]:
+    """The source and the aliases of the one person whom the user means."""
     kind, colon, value = identity.partition(":")
-    kinds, value = ([kind], value) if colon and kind in schema.ALIAS_KINDS else (None, identity)
+    kinds: Sequence[str] = (kind, "label")
+    if not (colon and kind in schema.ALIAS_KINDS):
+        kinds, value = schema.ALIAS_KINDS, identity
+    sources = {course.source for course in courses.values()}
+    keys = {value, *(Pseudonyms(source, key).of(value) for source in sources)}  # or a pseudonym
+    meant = {(kind, key) for kind in kinds for key in keys}
     people: list[tuple[str, Aliases]] = []
-    for course in courses:
-        keys = {_veil(Pseudonyms(course.source, key).of(value)), _veil(value)}  # or a pseudonym
-        holders = _holders(aliases[course.id], keys).values()
-        for own in holders:
-            if kinds and not any(of in (*kinds, "label") and key in keys for of, key in own):
-                continue
-            same = (p for source, p in people if source == course.source and _may_be(own, p))
+    for course_id, holders in _holders(aliases, keys).items():
+        source = courses[course_id].source
+        for own in (own for own in holders.values() if own & meant):
+            same = (person for of, person in people if of == source and _may_be(own, person))
             if (person := next(same, None)) is not None:
                 person |= own
             else:
-                people.append((course.source, set(own)))
+                people.append((source, set(own)))
     if not people:
         problem = _(
             "No stored course knows this student. Try their user id, email, ID number, login or "
@@ -143,12 +154,17 @@ def _veiled(aliases: pl.DataFrame) -> pl.DataFrame:
     return aliases.with_columns(key=pl.Series(map(_veil, aliases["key"]), dtype=pl.String))
 
 
-def _holders(aliases: pl.DataFrame, keys: set[str]) -> dict[int, Aliases]:
-    """All aliases of everyone who has one of these keys."""
-    holders: dict[int, Aliases] = {}
-    rows = aliases.filter(pl.col("key").is_in(list(keys)).any().over("person"))
-    for person, kind, key in rows.select("person", "kind", "key").rows():
-        holders.setdefault(person, set()).add((kind, key))
+def _keys(aliases: Aliases) -> set[str]:
+    return {key for _kind, key in aliases}
+
+
+def _holders(aliases: pl.DataFrame, keys: set[str]) -> dict[int, dict[int, Aliases]]:
+    """By course and person, all aliases of everyone who has one of these keys."""
+    having = aliases.filter(pl.col("key").is_in(list(keys)))
+    rows = aliases.join(having, on=["course_id", "person"], how="semi", maintain_order="left")
+    holders: dict[int, dict[int, Aliases]] = defaultdict(dict)
+    for course_id, person, kind, key in rows.select("course_id", "person", "kind", "key").rows():
+        holders[course_id].setdefault(person, set()).add((kind, key))
     return holders
 
 

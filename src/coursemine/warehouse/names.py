@@ -3,16 +3,21 @@
 import difflib
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from coursemine.course.model import CourseData
 from coursemine.errors import SettingError
 from coursemine.language import _
 from coursemine.warehouse.catalogue import StoredCourse
 
+# A name, or an id.
+CourseName = str | int
 
-def find(courses: Sequence[StoredCourse], name: str) -> StoredCourse:
+
+def find(courses: Sequence[StoredCourse], name: CourseName) -> StoredCourse:
     """Take a name, a short name, `SOURCE:NAME`, `#ID`, or words that only one name holds."""
-    found = called(courses, name) or holding(courses, name)
+    name = written(name)
+    found = fitting(courses, name)
     if len(found) == 1:
         return found[0]
     if found:
@@ -31,8 +36,44 @@ def find(courses: Sequence[StoredCourse], name: str) -> StoredCourse:
             courses=listed([by_name[near] for near in nearest]),
         )
     else:
-        problem = _("The warehouse has no courses yet. Add some with `coursemine import`.")
+        raise no_courses()
     raise SettingError(problem)
+
+
+def no_courses() -> SettingError:
+    return SettingError(_("The warehouse has no courses yet. Add some with `coursemine import`."))
+
+
+def of_source(courses: Sequence[StoredCourse], source: str | None) -> list[StoredCourse]:
+    found = [course for course in courses if source in (None, course.source)]
+    if source and not found:
+        raise SettingError(_("The warehouse has no source “{name}”.", name=source))
+    return found
+
+
+def among(courses: Sequence[CourseData], name: str) -> int:
+    """The place of one of the courses that files hold, by its name or the platform's id."""
+    entries = [
+        StoredCourse(id=place, name=data.name or "", short_name=data.lms_id, source=data.source)
+        for place, data in enumerate(courses)
+    ]
+    if len(found := fitting(entries, name)) != 1:
+        titles = "; ".join(data.name or data.lms_id or "?" for data in courses)
+        problem = _("“{name}” is not one of these courses: {names}.", name=name, names=titles)
+        raise SettingError(problem)
+    return found[0].id
+
+
+def several(names: CourseName | Iterable[CourseName]) -> list[CourseName]:
+    return [names] if isinstance(names, str | int) else list(names)
+
+
+def written(name: CourseName) -> str:
+    return f"#{name}" if isinstance(name, int) else name
+
+
+def fitting(courses: Sequence[StoredCourse], name: str) -> list[StoredCourse]:
+    return called(courses, name) or holding(courses, name)
 
 
 def called(courses: Sequence[StoredCourse], name: str) -> list[StoredCourse]:

@@ -1,29 +1,29 @@
-"""Which courses a query can see in each table, so that the others need not be loaded.
+"""Which courses can matter to a query in each table, so that the others' files stay shut.
 
-A condition on `course` or `course_id` alone is carried along inner joins on those columns, and
-into subqueries that pass them on. Whatever is not understood sees every course. The query itself
-runs as it was written.
+DuckDB does not do this for us: it carries `course = 'Java'` across a join, but not `LIKE`.
+
+Each mention of a table starts with a `_Scope` of all courses. A condition on `course` or
+`course_id` shrinks the scope that the column belongs to, and an inner join on one of the two makes
+its sides' scopes one. Whatever is not understood shrinks nothing. The query runs as it was written.
 """
 
-import json
-from collections import defaultdict
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from coursemine.warehouse import syntax
+from coursemine.warehouse.syntax import Node
 
 if TYPE_CHECKING:
     import duckdb
 
-Node = dict[str, Any]  # of DuckDB's syntax tree
 Ids = frozenset[int]
 
-LISTED = "listed_courses"
 _KEYS = frozenset({"course", "course_id"})
-_PLAIN = {"COLUMN_REF", "CONSTANT", "COMPARISON", "CONJUNCTION", "OPERATOR", "BETWEEN", "FUNCTION"}
-_FUNCTIONS = {"~~", "~~*", "!~~", "!~~*", "lower", "upper", "contains", "starts_with", "ends_with"}
 # These read tables by a name in a string, or change what "equal" means.
 _UNCLEAR = {"TABLE_FUNCTION", "SHOW_REF", "RECURSIVE_CTE_NODE", "COLLATE", "PIVOT"}
-_MOST_STEPS = 1_000
+# Named subqueries that each mention the one before twice would take for ever.
+_MOST_MENTIONS = 1_000
 
 
 class _UnclearError(Exception):
@@ -31,249 +31,146 @@ class _UnclearError(Exception):
 
 
 @dataclass(eq=False)
-class _Source:
-    """One table or subquery after FROM."""
+class _Scope:
+    """The courses that can matter. Scopes that are tied shrink together."""
 
-    node: Node
-    keys: frozenset[str]  # those of `_KEYS` that tell its rows' course
     courses: Ids
+    tied: set["_Scope"] = field(default_factory=set)
 
-    @property
-    def name(self) -> str:
-        return str(self.node.get("alias") or self.node.get("table_name", "")).lower()
+    def shrink(self, courses: Ids) -> None:
+        for scope in {self, *self.tied}:
+            scope.courses &= courses
+
+    def tie(self, other: "_Scope") -> None:
+        together = {self, other, *self.tied, *other.tied}
+        for scope in together:
+            scope.tied = together
+        self.shrink(self.courses & other.courses)
 
 
 @dataclass
-class _From:
-    sources: list[_Source]
-    conditions: list[Node]
-    ties: list[list[_Source]]  # sources that are joined on their course
-    bare: dict[str, list[_Source]]  # for each key, those that it means without a table's name
-    merged: frozenset[str]  # keys that USING may have made one column
+class _Columns:
+    """The columns of a FROM that tell a row's course, by table and name as `name_of` has them."""
 
-    def meant_by(self, keys: Collection[str]) -> list[_Source]:
-        return [s for s in self.sources if keys and all(s in self.bare[key] for key in keys)]
+    scopes: dict[tuple[str, str], _Scope] = field(default_factory=dict)
+    # Keys that USING may have made one column. Without a table, their name means that column.
+    merged: frozenset[str] = frozenset()
 
 
 def courses_seen(
     db: "duckdb.DuckDBPyConnection", query: str, tables: Collection[str], everything: Ids
 ) -> dict[str, Ids]:
-    """`db` must hold the courses' `course_id` and `course` as `LISTED`."""
+    """`db` must have the table `courses`, with `course_id` and `course`."""
+    seen = dict.fromkeys(tables, Ids())
     try:
-        statement = _parsed(db, query)
-        reading = _Reading(db, tables, everything, statement)
-        reading.visit(statement)
+        for table, scope in _Query(db, query, tables, everything).mentions:
+            seen[table] |= scope.courses
     except (_UnclearError, RecursionError):
         return dict.fromkeys(tables, everything)
-    return {table: reading.seen[table] for table in tables}
+    return seen
 
 
-class _Reading:
+class _Query:
     def __init__(
-        self, db: "duckdb.DuckDBPyConnection", tables: Collection[str], everything: Ids, tree: Node
+        self, db: "duckdb.DuckDBPyConnection", query: str, tables: Collection[str], everything: Ids
     ) -> None:
-        self.db, self.tables, self.everything, self.steps = db, tables, everything, 0
-        self.seen: dict[str, Ids] = defaultdict(frozenset)
-        nodes = list(_within(tree))
+        self._db, self._tables, self._everything = db, tables, everything
+        if not (tree := syntax.parsed(db, query)):
+            raise _UnclearError
+        nodes = list(syntax.within(tree))
         named = [cte for node in nodes for cte in node.get("cte_map", {}).get("map", ())]
-        self.named = {cte["key"].lower(): cte["value"] for cte in named}
-        ambiguous = len(self.named) < len(named) or self.named.keys() & set(tables)
+        self._named = {cte["key"].lower(): cte["value"] for cte in named}
+        ambiguous = len(self._named) < len(named) or self._named.keys() & set(tables)
         if ambiguous or any(str(node.get("type")) in _UNCLEAR for node in nodes):
             raise _UnclearError
+        self._steps = 0
+        self.mentions: list[tuple[str, _Scope]] = []
+        self._visit(tree)
 
-    def visit(self, node: Node, outer: _Source | None = None) -> None:
-        """`outer` is the source that this query stands for."""
-        if node.get("type") == "BASE_TABLE":
-            self._read(_Source(node, frozenset(), self.everything))
-            return
+    def _visit(self, node: Node) -> dict[str, _Scope]:
+        """Find the tables below any node. A SELECT returns the scope of each key that it gives."""
         is_select = node.get("type") == "SELECT_NODE"
-        read = self._narrowed(node, outer) if is_select else []
-        for source in read:
-            self._read(source)
-        self._visit_parts(node, {id(source.node) for source in read})
+        for part in syntax.parts(node):
+            # A named subquery is visited wherever it is mentioned.
+            if part is not node.get("cte_map") and not (is_select and part is node["from_table"]):
+                self._visit(part)
+        if not is_select:
+            return {}
+        columns = self._from(node["from_table"])
+        if not node["sample"]:  # which is drawn before WHERE
+            for condition in syntax.conjuncts(node["where_clause"]):
+                self._apply(condition, columns)
+        passed = map(syntax.name_of, syntax.columns_passed_on(node))
+        return {name[1]: columns.scopes[name] for name in passed if name in columns.scopes}
 
-    def _visit_parts(self, node: Node, done: set[int]) -> None:
-        for part in _parts(node):
-            if part.get("type") == "JOIN":
-                self._visit_parts(part, done)
-            elif id(part) not in done and part is not node.get("cte_map"):
-                self.visit(part)
+    def _from(self, node: Node) -> _Columns:
+        if node["type"] == "JOIN":
+            return self._join(node)
+        scopes = self._table(node) if node["type"] == "BASE_TABLE" else self._subquery(node)
+        if node["sample"] or node.get("column_name_alias"):
+            return _Columns()
+        own_name = (node["alias"] or node.get("table_name", "")).lower()
+        return _Columns({(table, key): scopes[key] for table in ("", own_name) for key in scopes})
 
-    def _read(self, source: _Source) -> None:
-        if body := self._body(source.node):
-            self.visit(body, source)
-        elif source.node["type"] == "BASE_TABLE":
-            self.seen[source.node["table_name"].lower()] |= source.courses
-        else:
-            self._visit_parts(source.node, set())
+    def _table(self, node: Node) -> dict[str, _Scope]:
+        self._steps += 1
+        if self._steps > _MOST_MENTIONS:
+            raise _UnclearError
+        name = node["table_name"].lower()
+        if named := self._named.get(name):
+            scopes = self._visit(named["query_node"])
+            return {} if named["aliases"] else scopes
+        if name not in self._tables:
+            return {}
+        self.mentions.append((name, scope := _Scope(self._everything)))
+        return dict.fromkeys(_KEYS, scope)
 
-    def _narrowed(self, select: Node, outer: _Source | None) -> list[_Source]:
-        joined = self._from(select["from_table"])
-        if select["sample"]:  # drawn before WHERE
-            return joined.sources
-        if outer:
-            for source in joined.meant_by(outer.keys):
-                source.courses &= outer.courses
-        for condition in joined.conditions + _conjuncts(select["where_clause"]):
-            self._apply(condition, joined)
-        for tied in joined.ties * len(joined.ties):
-            shared = self.everything.intersection(*(source.courses for source in tied))
-            for source in tied:
-                source.courses = shared
-        return joined.sources
+    def _subquery(self, node: Node) -> dict[str, _Scope]:
+        return self._visit(node["subquery"]["node"] if node["type"] == "SUBQUERY" else node)
 
-    def _apply(self, condition: Node, joined: _From) -> None:
-        nodes = [node for node in _within(condition) if "class" in node]
-        if not all(_is_plain(node) for node in nodes):
+    def _join(self, join: Node) -> _Columns:
+        left, right = self._from(join["left"]), self._from(join["right"])
+        self._visit(join["condition"] or {})
+        if not syntax.is_plain_join(join):
+            return _Columns(merged=_KEYS)
+        using = _KEYS & {column.lower() for column in join["using_columns"]}
+        if join["join_type"] == "LEFT":  # a row stays whatever the right side has
+            return _side_by_side(left, _Columns(merged=right.merged), using)
+        for name in {("", key) for key in using} & left.scopes.keys() & right.scopes.keys():
+            left.scopes[name].tie(right.scopes[name])
+        columns = _side_by_side(left, right, using)
+        # A name without its table may mean something else in ON than in WHERE.
+        with_table = _Columns({name: scope for name, scope in columns.scopes.items() if name[0]})
+        for condition in syntax.conjuncts(join["condition"]):
+            self._apply(condition, with_table)
+        return columns
+
+    def _apply(self, condition: Node, columns: _Columns) -> None:
+        names = [syntax.name_of(column) for column in syntax.columns_in(condition)]
+        if not (syntax.is_steady(condition) and all(name in columns.scopes for name in names)):
             return
-        columns = [_column(node) for node in nodes if node["class"] == "COLUMN_REF"]
-        tables, keys = {table for table, _key in columns}, {key for _table, key in columns}
-        named = [
-            source for source in joined.sources if keys <= source.keys and source.name in tables
-        ]
-        meant = joined.meant_by(keys) if "" in tables else named
-        if len(tables) == 1 and meant:
-            passing = self._passing(condition)
-            for source in meant:
-                source.courses &= passing
-        elif condition["type"] == "COMPARE_EQUAL" and len(nodes) == 3 and len(keys) == 1:
-            joined.ties.append(meant if len(columns) == 2 and "" not in tables else [])
+        scopes = {columns.scopes[name] for name in names}
+        if len(scopes) == 1:
+            scopes.pop().shrink(self._passing(condition))
+        elif syntax.equates_two_columns(condition) and names[0][1] == names[1][1]:
+            scopes.pop().tie(scopes.pop())
 
     def _passing(self, condition: Node) -> Ids:
         import duckdb
 
-        statement = _parsed(self.db, f"SELECT course FROM {LISTED}")
-        statement["node"]["where_clause"] = own = json.loads(json.dumps(condition))
-        for node in _within(own):
-            if node.get("class") == "COLUMN_REF":
-                node["column_names"] = node["column_names"][-1:]
         try:
-            tree = json.dumps({"error": False, "statements": [statement]})
-            [(names,)] = self.db.execute("SELECT json_deserialize_sql(?)", [tree]).fetchall()
-            ids = self.db.execute(f"SELECT course_id FROM {LISTED} WHERE course IN ({names})")
-            return frozenset(course_id for (course_id,) in ids.fetchall())
+            query = syntax.filtered(self._db, "SELECT course_id FROM courses", condition)
+            return Ids(course_id for (course_id,) in self._db.execute(query).fetchall())
         except duckdb.Error:
-            return self.everything
-
-    def _from(self, node: Node) -> _From:
-        self.steps += 1
-        if self.steps > _MOST_STEPS:
-            raise _UnclearError
-        if _is_plain_join(node):
-            return _joined(node, self._from(node["left"]), self._from(node["right"]))
-        source = _Source(node, self._keys(node), self.everything)
-        bare = {key: [source] if key in source.keys else [] for key in _KEYS}
-        return _From([source], [], [], bare, _KEYS if node["type"] == "JOIN" else frozenset())
-
-    def _keys(self, node: Node) -> frozenset[str]:
-        name = node.get("table_name", "").lower()
-        if (
-            node["sample"]
-            or node.get("column_name_alias")
-            or self.named.get(name, {}).get("aliases")
-        ):
-            return frozenset()
-        if not (body := self._body(node)):
-            return _KEYS if name in self.tables else frozenset()
-        if not (passed := _passed_on(body)):
-            return frozenset()
-        return passed if self._from(body["from_table"]).meant_by(passed) else frozenset()
-
-    def _body(self, node: Node) -> Node | None:
-        body: Node | None = None
-        if node["type"] == "SUBQUERY":
-            body = node["subquery"]["node"]
-        elif node["type"] == "BASE_TABLE" and node["table_name"].lower() in self.named:
-            body = self.named[node["table_name"].lower()]["query_node"]
-        return body
+            return self._everything
 
 
-def _joined(join: Node, left: _From, right: _From) -> _From:
-    used = _KEYS & {column.lower() for column in join["using_columns"]}
-    # A name without its table may mean something else in ON than in WHERE.
-    on = [one for one in _conjuncts(join["condition"]) if _names_its_tables(one)]
-    if join["join_type"] == "LEFT":
-        on, right = [], _From([], [], [], {key: [] for key in _KEYS}, right.merged)
-    bare = {key: left.bare[key] + right.bare[key] for key in _KEYS}
-    # A column that USING made wins over others of its name. Otherwise two would be refused.
-    for key in (left.merged | right.merged) - used:
-        sides = [side for side in (left, right) if key in side.merged]
-        bare[key] = sides[0].bare[key] if len(sides) == 1 else []
-    return _From(
-        left.sources + right.sources,
-        left.conditions + right.conditions + on,
-        left.ties + right.ties + [bare[key] for key in used],
-        bare,
-        left.merged | right.merged | used,
-    )
-
-
-def _passed_on(select: Node) -> frozenset[str]:
-    """The keys that a query gives as they are, with no row that depends on another course's."""
-    if select["type"] != "SELECT_NODE" or select["sample"] or select["qualify"]:
-        return frozenset()
-    mixes = any(
-        node.get("class") in ("STAR", "WINDOW")
-        or str(node.get("type")).startswith("LIMIT")
-        or node.get("distinct_on_targets")
-        for node in _within(select)
-    )
-    if mixes or len(select["group_sets"]) > 1:
-        return frozenset()
-    items = select["select_list"]
-    names = [(item["alias"] or item.get("column_names", [""])[-1]).lower() for item in items]
-    return frozenset(
-        name
-        for name, item in zip(names, items, strict=True)
-        if name in _KEYS and names.count(name) == 1 and item.get("column_names") == [name]
-    )
-
-
-def _is_plain_join(node: Node) -> bool:
-    plain = node.get("join_type") in ("INNER", "LEFT") and node["ref_type"] in ("REGULAR", "CROSS")
-    return plain and not node["sample"] and not node["alias"]
-
-
-def _is_plain(expression: Node) -> bool:
-    if expression["class"] == "COLUMN_REF":
-        return len(expression["column_names"]) <= 2 and _column(expression)[1] in _KEYS
-    return expression["class"] in _PLAIN and expression.get("function_name", "lower") in _FUNCTIONS
-
-
-def _names_its_tables(condition: Node) -> bool:
-    return all(_column(node)[0] for node in _within(condition) if "column_names" in node)
-
-
-def _column(reference: Node) -> tuple[str, str]:
-    """Its table, which may be empty, and its name."""
-    *table, name = reference["column_names"]
-    return "".join(table).lower(), name.lower()
-
-
-def _conjuncts(condition: Node | None) -> list[Node]:
-    if condition and condition["type"] == "CONJUNCTION_AND":
-        return [part for child in condition["children"] for part in _conjuncts(child)]
-    return [condition] if condition else []
-
-
-def _parsed(db: "duckdb.DuckDBPyConnection", query: str) -> Node:
-    [(text,)] = db.execute("SELECT json_serialize_sql(?)", [query]).fetchall()
-    tree = json.loads(text)
-    if tree["error"]:
-        raise _UnclearError
-    statement: Node = tree["statements"][0]
-    return statement
-
-
-def _parts(value: Node | list[Any]) -> Iterator[Node]:
-    for part in value.values() if isinstance(value, dict) else value:
-        if isinstance(part, dict):
-            yield part
-        elif isinstance(part, list):
-            yield from _parts(part)
-
-
-def _within(node: Node) -> Iterator[Node]:
-    yield node
-    for part in _parts(node):
-        yield from _within(part)
+def _side_by_side(left: _Columns, right: _Columns, using: frozenset[str]) -> _Columns:
+    """Where both sides have a name and neither has merged it, DuckDB refuses that name."""
+    scopes = {
+        (table, key): scope
+        for side, other in ((right, left), (left, right))
+        for (table, key), scope in side.scopes.items()
+        if table or key in using or key not in other.merged
+    }
+    return _Columns(scopes, left.merged | right.merged | using)

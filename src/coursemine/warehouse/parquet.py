@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import os
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -16,11 +17,7 @@ from coursemine.warehouse.catalogue import StoredCourse
 
 
 def path_of(folder: Path, course_id: int, table: str, digest: str) -> Path:
-    return folder / str(course_id) / f"{table}-{digest}.parquet"
-
-
-def paths_of(folder: Path, course: StoredCourse) -> list[Path]:
-    return [path_of(folder, course.id, table, digest) for table, digest in course.tables.items()]
+    return Path(folder, str(course_id), _file_name(table, digest))
 
 
 def digest_of(content: bytes) -> str:
@@ -65,14 +62,25 @@ def damaged(path: Path | str) -> WarehouseError:
 
 def strays(folder: Path, courses: Iterable[StoredCourse]) -> list[Path]:
     """The files that no course uses: replaced ones, and those of an import that was cut short."""
-    used = {path for course in courses for path in paths_of(folder, course)}
-    return [path for path in folder.glob("*/*.parquet") if path not in used]
+    used = {str(c.id): {_file_name(*table) for table in c.tables.items()} for c in courses}
+    return [
+        Path(own, name)
+        for own in folder.glob("*/")
+        for name in set(os.listdir(own)) - used.get(own.name, set())  # noqa: PTH208 (far faster)
+        if name.endswith(".parquet")
+    ]
 
 
-def sweep(folder: Path, courses: Iterable[StoredCourse]) -> None:
-    for path in strays(folder, courses):
-        # Windows keeps a file that a reader has open. The next change removes it.
+def sweep(folder: Path, courses: Iterable[StoredCourse]) -> list[Path]:
+    """Delete the strays. Returns those that stay, as Windows keeps a file that is open."""
+    unused = strays(folder, courses)
+    for path in unused:
         with suppress(PermissionError):
             path.unlink()
         with suppress(OSError):
             path.parent.rmdir()
+    return [path for path in unused if path.exists()]
+
+
+def _file_name(table: str, digest: str) -> str:
+    return f"{table}-{digest}.parquet"

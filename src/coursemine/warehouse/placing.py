@@ -1,7 +1,8 @@
 """Which stored course each part of an import belongs to."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import polars as pl
 
@@ -12,11 +13,13 @@ from coursemine.errors import InputError, SettingError
 from coursemine.language import _
 from coursemine.warehouse import names
 from coursemine.warehouse.catalogue import StoredCourse
+from coursemine.warehouse.store import Store
 
 # Marks that name no course go to one that has at least this share of their students.
 _NEARLY_ALL = 0.9
 
-Outlines = Sequence[tuple[StoredCourse, CourseData]]
+# A course that knows fewer of a part's people than this share of the most is no contender.
+_CONTENDER = 0.5
 
 
 @dataclass(frozen=True)
@@ -27,45 +30,75 @@ class Placement:
     new_name: str | None = None
 
 
-def by_content(parts: list[CourseData], stored: Outlines) -> list[Placement]:
-    related = _candidates(parts, stored)
+class Candidates:
+    """The stored courses of one source. Only those that may be the right one are opened."""
+
+    def __init__(self, store: Store, courses: Sequence[StoredCourse]) -> None:
+        self.courses = {course.id: course for course in courses}
+        self.aliases = store.sound_aliases(courses)
+        self._outline = cache(lambda course_id: store.outline(self.courses[course_id]))
+
+    def shares(self, part: CourseData) -> dict[int, float]:
+        """`_share` for each course that knows any of the part's people, the highest first."""
+        known = self.aliases.select("course_id", "key").join(part.aliases, on="key")
+        counts = known.group_by("course_id").agg(pl.n_unique("person"))
+        ranked = counts.sort("person", "course_id", descending=True)
+        return {course_id: count / part.people.height for course_id, count in ranked.rows()}
+
+    def related(self, parts: list[CourseData]) -> dict[CourseData, StoredCourse]:
+        """By outline. A file that names no course stays with the rest, unless one fits better."""
+        named = [part for part in parts if _is_named(part)]
+        ids = {part.lms_id for part in named if part.lms_id}
+        titles = {comparable(part.name) for part in named}
+        found = [
+            course.id
+            for course in self.courses.values()
+            if course.lms_id in ids or comparable(course.name) in titles
+        ]
+        near = [*named, *map(self._outline, found)]
+        for part in (part for part in parts if not _is_named(part)):
+            found += self._fitting(part, max((_share(part, other) for other in near), default=0))
+        return {self._outline(course_id): self.courses[course_id] for course_id in found}
+
+    def _fitting(self, part: CourseData, to_beat: float) -> Iterator[int]:
+        for course_id, share in self.shares(part).items():
+            if share <= to_beat:
+                return
+            if _may_hold(self._outline(course_id), part):
+                to_beat = max(to_beat, _CONTENDER * share)
+                yield course_id
+
+
+def by_content(parts: list[CourseData], stored: Candidates) -> list[Placement]:
+    related = stored.related(parts)
     placements = []
     for group in by_course([*related, *parts]):
         outline = next((member for member in group if member in related), None)
         new = [member for member in group if member not in related]
-        if new and not any(part.name or part.lms_id for part in new):
+        if new and not any(map(_is_named, new)):
             _require_proof(new, outline)
         if new:
             placements.append(Placement(related[outline] if outline else None, new))
     return placements
 
 
-def _candidates(parts: list[CourseData], stored: Outlines) -> dict[CourseData, StoredCourse]:
-    """A file that names no course stays with its companions, unless another fits better."""
-    named = [part for part in parts if part.name or part.lms_id]
-    found = {o: course for course, o in stored if any(_may_hold(o, part) for part in named)}
-    near = [*named, *found]
-    for part in (part for part in parts if part not in named):
-        best = max((_share(part, other) for other in near), default=0)
-        found |= {o: c for c, o in stored if _share(part, o) > best and _may_hold(o, part)}
-    return found
-
-
-def by_name(parts: list[CourseData], stored: Outlines, name: str) -> Placement:
+def by_name(parts: list[CourseData], stored: Candidates, name: str) -> Placement:
+    """The course of that name, else the one with the files' id (renamed), else a new one."""
     parts = _of_one_course(parts, name)
     lms_id = next((part.lms_id for part in parts if part.lms_id), None)
-    courses = [course for course, _outline in stored]
-    akin = [course for course, outline in stored if any(_share(part, outline) for part in parts)]
-    fitting = [c for c in names.holding(akin, name) if not lms_id or c.lms_id in (None, lms_id)]
-    same = [course for course in courses if lms_id and course.lms_id == lms_id]
+    courses = list(stored.courses.values())
+    same_id = next((course for course in courses if lms_id and course.lms_id == lms_id), None)
     called = names.called(courses, name)
-    found = [course for course in same if course in called + fitting] or called or same or fitting
-    if not found:
-        return Placement(None, parts, name)
-    if found == same and same[0] not in called + fitting:
-        return Placement(same[0], parts, name)
-    course = found[0] if len(found) == 1 else names.find(found, name)
-    if lms_id and (course.lms_id not in (None, lms_id) or same not in ([], [course])):
+    # Words of a name are not enough: the course must also have some of these people.
+    worded = [c for c in names.holding(courses, name) if not lms_id or c.lms_id in (None, lms_id)]
+    akin = {course_id for part in parts for course_id in stored.shares(part)} if worded else set()
+    fitting = [course for course in worded if course.id in akin]
+    if same_id and same_id in called + fitting:
+        return Placement(same_id, parts)
+    if not called and (same_id or not fitting):
+        return Placement(same_id, parts, name)
+    course = names.find(called or fitting, name)
+    if same_id or (lms_id and course.lms_id):
         problem = _(
             "The platform knows these files as another course than “{course}”. Leave out --course, "
             "or give a name that is not in use.",
@@ -77,21 +110,11 @@ def by_name(parts: list[CourseData], stored: Outlines, name: str) -> Placement:
 
 def _of_one_course(parts: list[CourseData], name: str) -> list[CourseData]:
     """Of files that hold several courses, such as a site's log, take the one that is asked for."""
-    named = by_course([part for part in parts if part.name or part.lms_id])
+    named = by_course([part for part in parts if _is_named(part)])
     if len(named) < 2:
         return parts
-    titles = [next((part.name for part in group if part.name), "") for group in named]
-    offers = [
-        StoredCourse(id=n, name=title, source=parts[0].source) for n, title in enumerate(titles, 1)
-    ]
-    if not (names.called(offers, name) or names.holding(offers, name)):
-        problem = _(
-            "These files hold several courses, and none is called “{name}”: {courses}.",
-            name=name,
-            courses=", ".join(titles[:10]),
-        )
-        raise SettingError(problem)
-    chosen = named[names.find(offers, name).id - 1][0]
+    titled = [next((part for part in group if part.name), group[0]) for group in named]
+    chosen = titled[names.among(titled, name)]
     return next(group for group in by_course(parts) if chosen in group)
 
 
@@ -104,28 +127,16 @@ def as_one_course(parts: Sequence[CourseData]) -> list[CourseData]:
     return [replace(part, name=name) for part in parts]
 
 
-def known_people(stored: Outlines) -> list[CourseData]:
-    """The ids and names of a source's courses as one part, for `check_one_site`."""
-    if not stored:
-        return []
-    pairs = pl.concat(
-        outline.aliases.filter(kind="id").join(outline.aliases.filter(kind="name"), on="person")
-        for _course, outline in stored
-    ).select(id="key", name="key_right")
-    numbered = pairs.unique().with_row_index("person")
-    aliases = numbered.unpivot(index="person", variable_name="kind", value_name="key")
-    return [replace(stored[0][1], aliases=aliases, files=())]
+def _is_named(part: CourseData) -> bool:
+    return bool(part.name or part.lms_id)
 
 
 def _may_hold(outline: CourseData, part: CourseData) -> bool:
-    if part.name or part.lms_id:
-        same_id = bool(part.lms_id) and part.lms_id == outline.lms_id
-        return same_id or comparable(part.name) == comparable(outline.name)
     ids, own_ids = (set(data.activities["lms_id"]) - {None} for data in (part, outline))
     # Another course's log has many of the same students, but other activities.
     titles, own_titles = (set(map(comparable, data.activities["name"])) for data in (part, outline))
     other_activities = _is_log(part) and _is_log(outline) and titles.isdisjoint(own_titles)
-    return _share(part, outline) > 0 and (bool(ids & own_ids) or not other_activities)
+    return bool(ids & own_ids) or not other_activities
 
 
 def _require_proof(parts: list[CourseData], outline: CourseData | None) -> None:

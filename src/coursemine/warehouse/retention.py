@@ -16,7 +16,7 @@ from coursemine.errors import SettingError
 from coursemine.language import _
 from coursemine.warehouse.catalogue import Catalogue, StoredCourse
 from coursemine.warehouse.removal import without
-from coursemine.warehouse.store import IS_ACTIVE_STUDENT, Change
+from coursemine.warehouse.store import IS_ACTIVE_STUDENT, Change, Store
 
 _DAYS_IN = {"": 1, "d": 1, "w": 7, "m": 30.4375, "y": 365.25}
 
@@ -64,10 +64,16 @@ class Retention:
         return without(data, "person", left["person"].to_list())
 
 
+def expiring(store: Store, retention: Retention) -> list[StoredCourse]:
+    """The courses that `enforce` would remove."""
+    courses = store.courses() if retention.days else []
+    return [course for course in courses if not retention.applied(course, store.load(course.id))]
+
+
 def enforce(change: Change, retention: Retention) -> list[StoredCourse]:
     """Apply the period to every course. Returns those that were removed."""
     removed = []
-    for course in change.catalogue.courses():
+    for course in change.catalogue.courses() if retention.days else ():
         data = change.store.data(course)
         kept = retention.applied(course, data)
         if kept is None:

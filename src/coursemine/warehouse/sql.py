@@ -1,23 +1,25 @@
-"""Read-only SQL. DuckDB is handed tables in memory, and can reach no file and no network."""
+"""Read-only SQL. DuckDB is handed the tables as streams, and can reach no file and no network."""
 
 import re
 import threading
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import polars as pl
 
 from coursemine.errors import LimitError, SettingError
 from coursemine.language import _
-from coursemine.warehouse.narrowing import LISTED, Ids, courses_seen
+from coursemine.warehouse.narrowing import courses_seen
 from coursemine.warehouse.tables import NAMES, Tables
 
 if TYPE_CHECKING:
     import duckdb
+    import pyarrow as pa
 
 MAX_ROWS = 100_000
 MAX_SECONDS = 30.0
-MAX_EVENTS = 100_000_000
 
 _SANDBOX: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
@@ -30,7 +32,6 @@ _PLAIN_TYPE = re.compile(
     r"(BOOLEAN|U?(TINYINT|SMALLINT|INTEGER|BIGINT)|FLOAT|DOUBLE|VARCHAR)(\[\])?|DATE|TIMESTAMP(_MS)?"
 )
 _NUMBERS = {"hugeint": "BIGINT", "decimal": "DOUBLE"}
-_ASKS_FOR_ALL = re.compile(r"\b(show|information_schema|duckdb_tables|duckdb_columns)\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -51,9 +52,12 @@ def run(query: str, tables: Tables, max_rows: int, max_seconds: float) -> Answer
             statements = db.extract_statements(query)
             if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
                 raise SettingError(_("Give one SELECT statement. The warehouse is read-only."))
-            for name, ids in _seen_by(query, db, tables).items():
-                db.register(name, _Stream(_loaded(tables.only(ids), name)))
-            rows = _timed(db, query, max_rows + 1, max_seconds)
+            streams = _registered(db, query, tables)
+            try:
+                rows = _timed(db, query, max_rows + 1, max_seconds)
+            finally:
+                for stream in streams:
+                    stream.raise_failure()
     except duckdb.OutOfMemoryException:
         raise LimitError(_("The query needs more than 2 GB of memory. Narrow it.")) from None
     except duckdb.PermissionException:
@@ -65,42 +69,59 @@ def run(query: str, tables: Tables, max_rows: int, max_seconds: float) -> Answer
             tables=", ".join(NAMES),
         )
         raise SettingError(problem) from None
-    return Answer(_plain(rows.head(max_rows)), complete=rows.height <= max_rows)
+    return Answer(_finite(rows.head(max_rows)), complete=rows.height <= max_rows)
 
 
 class _Stream:
-    """Given a frame itself, DuckDB would need PyArrow."""
+    """A table that is read a piece at a time, and anew whenever DuckDB asks for it."""
 
-    def __init__(self, frame: pl.DataFrame) -> None:
-        self._frame = frame
+    def __init__(self, tables: Tables, name: str) -> None:
+        self._tables, self._name = tables, name
+        self._failure: BaseException | None = None
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return self._frame.__arrow_c_stream__(requested_schema)
+        import pyarrow as pa
+
+        reader = pa.RecordBatchReader.from_batches(self._schema, self._batches())
+        return reader.__arrow_c_stream__(requested_schema)
+
+    def raise_failure(self) -> None:
+        """DuckDB passes on only the text of an error, be it a damaged file or Ctrl-C."""
+        if self._failure:
+            raise self._failure
+
+    @cached_property
+    def _schema(self) -> "pa.Schema":
+        return next(self._tables.only(()).pieces(self._name)).to_arrow().schema
+
+    def _batches(self) -> Iterator["pa.RecordBatch"]:
+        try:
+            for piece in self._tables.pieces(self._name):
+                yield from piece.to_arrow().to_batches()
+        except (Exception, KeyboardInterrupt) as error:
+            self._failure = error
+            raise
 
 
-def _seen_by(query: str, db: "duckdb.DuckDBPyConnection", tables: Tables) -> dict[str, Ids]:
-    """The tables that the query names, each with the courses that can matter to it."""
-    (listed,) = tables.pieces("courses")
-    db.register(LISTED, _Stream(listed.select("course_id", "course")))
-    seen = courses_seen(db, query, _named_in(query), frozenset(listed["course_id"]))
-    db.unregister(LISTED)
-    return seen
+def _registered(db: "duckdb.DuckDBPyConnection", query: str, tables: Tables) -> list[_Stream]:
+    """Give DuckDB each table, with the courses that can matter to the query."""
+    db.register("courses", _Stream(tables, "courses"))
+    seen = courses_seen(db, query, NAMES, frozenset(course.id for course in tables.courses))
+    streams = {name: _Stream(tables.only(ids), name) for name, ids in seen.items()}
+    for name, stream in streams.items():
+        db.register(name, stream)
+    db.register("events", _with_size(db, streams["events"], tables.only(seen["events"])))
+    return list(streams.values())
 
 
-def _named_in(query: str) -> list[str]:
-    words = set(re.findall(r"\w+", query.lower()))
-    return [name for name in NAMES if name in words or _ASKS_FOR_ALL.search(query)]
+def _with_size(db: "duckdb.DuckDBPyConnection", events: _Stream, tables: Tables) -> object:
+    """DuckDB takes any stream for one row, and would hold the events in memory to join them.
 
-
-def _loaded(tables: Tables, name: str) -> pl.DataFrame:
-    if tables.size(name) > MAX_EVENTS:
-        problem = _(
-            "A query can read up to {limit:,} events. Choose courses with --course, or export the "
-            "tables and query those.",
-            limit=MAX_EVENTS,
-        )
-        raise LimitError(problem)
-    return pl.concat(tables.pieces(name))
+    So they get a second half that has no rows, but is expected to have as many as they do.
+    """
+    many = db.table_function("range", [sum(course.events for course in tables.courses)])
+    none = db.from_arrow(_Stream(tables.only(()), "events"))
+    return db.from_arrow(events).union(none.cross(many).project("* EXCLUDE (range)"))
 
 
 def _timed(db: "duckdb.DuckDBPyConnection", query: str, rows: int, seconds: float) -> pl.DataFrame:
@@ -142,6 +163,6 @@ def _portable(relation: "duckdb.DuckDBPyRelation") -> str:
     return ", ".join(columns)
 
 
-def _plain(rows: pl.DataFrame) -> pl.DataFrame:
+def _finite(rows: pl.DataFrame) -> pl.DataFrame:
     numbers = pl.selectors.float()
     return rows.with_columns(pl.when(numbers.is_finite()).then(numbers))

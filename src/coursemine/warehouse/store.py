@@ -2,7 +2,7 @@
 
 import logging
 import sqlite3
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -63,15 +63,24 @@ class Store:
         }
         return CourseData(**restored(course.facts) | tables)
 
-    def outlines(self, courses: Iterable[StoredCourse]) -> list[tuple[StoredCourse, CourseData]]:
-        """Enough of each course to recognise its files. A damaged one can still be replaced."""
-        found = []
+    def stacked(self, courses: Iterable[StoredCourse], name: str) -> pl.DataFrame:
+        """One table of several courses, with their `course_id`."""
+        return _stacked(name, {c.id: self.table(c, name) for c in courses if name in c.tables})
+
+    def sound_aliases(self, courses: Iterable[StoredCourse]) -> pl.DataFrame:
+        """As `stacked`, but a damaged course knows nobody, so that it can still be replaced."""
+        tables = {}
         for course in courses:
-            try:
-                found.append((course, self.data(course, _OUTLINE)))
-            except (FileNotFoundError, WarehouseError):
-                found.append((course, self.data(course, only=())))
-        return found
+            with suppress(FileNotFoundError, WarehouseError):
+                tables[course.id] = self.table(course, "aliases")
+        return _stacked("aliases", tables)
+
+    def outline(self, course: StoredCourse) -> CourseData:
+        """Enough of a course to recognise its files. Of a damaged one, only its name and id."""
+        try:
+            return self.data(course, _OUTLINE)
+        except (FileNotFoundError, WarehouseError):
+            return self.data(course, only=())
 
     def load(self, course_id: int) -> CourseData:
         return self.reading(lambda: self.course(course_id), self.data)
@@ -141,8 +150,7 @@ class Store:
 
     def require_swept(self) -> None:
         with self.turn():
-            parquet.sweep(self.home.courses, self.courses())
-            if left := parquet.strays(self.home.courses, self.courses()):
+            if left := parquet.sweep(self.home.courses, self.courses()):
                 problem = _(
                     "{path} is no longer used, but could not be deleted. Close the program that "
                     "has it open, and delete it.",
@@ -162,6 +170,12 @@ class Store:
                 cause=error,
             )
             raise WarehouseError(problem) from error
+
+
+def _stacked(name: str, tables: Mapping[int, pl.DataFrame]) -> pl.DataFrame:
+    ids = [pl.Series([course_id]).new_from_index(0, t.height) for course_id, t in tables.items()]
+    course_ids = pl.concat([pl.Series("course_id", [], pl.Int64), *ids])
+    return pl.concat([conform(name, None), *tables.values()]).with_columns(course_ids).rechunk()
 
 
 class Change:
@@ -199,6 +213,7 @@ class Change:
         unchanged = before is not None and say_the_same(before, data)
         if before and unchanged and all(account in before.files for account in data.files):
             return course
+        # A new file that says nothing new is still kept account of, under the same revision.
         frames = {name: getattr(data, name) for name in schema.TABLES}
         tables = {name: self._keep(course, name, t) for name, t in frames.items() if t.height}
         course = replace(course, tables=tables, facts=facts_of(data))

@@ -6,15 +6,14 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
-from coursemine.course.combine import check_one_site
 from coursemine.course.model import CourseData
 from coursemine.course.names import comparable
 from coursemine.course.snapshot import Snapshot
 from coursemine.language import _
 from coursemine.warehouse.catalogue import StoredCourse
 from coursemine.warehouse.forgetting import Forgotten
-from coursemine.warehouse.placing import known_people
 from coursemine.warehouse.retention import Retention
+from coursemine.warehouse.sites import KnownPeople, copies, shared_sources
 from coursemine.warehouse.store import Change
 from coursemine.warehouse.updating import has_new_class, updated
 
@@ -45,11 +44,13 @@ class Sync:
         self._change, self._source, self._reads_log = change, source, reads_log
         self._forgotten = Forgotten.of(change.catalogue, source)
         self.retention = Retention.of(change.catalogue)
-        stored = change.catalogue.courses(source)
+        everything = change.catalogue.courses()
+        stored = [course for course in everything if course.source == source]
         self._revisions = {course.id: course.revision for course in stored}
         self._without_id = {comparable(c.name): c for c in stored if not c.lms_id}
         self.courses = {course.lms_id: course for course in stored if course.lms_id}
-        self._known = known_people(change.store.outlines(stored)) if is_first else []
+        self._known = KnownPeople(change.store.sound_aliases(stored)) if is_first else None
+        self._elsewhere = [course for course in everything if course.source != source]
 
     def is_forgotten(self, lms_id: str) -> bool:
         return bool(self._change.catalogue.get("forgotten courses", f"{self._source}:{lms_id}"))
@@ -73,16 +74,24 @@ class Sync:
         return sum(c.revision != self._revisions.get(c.id) for c in self.courses.values())
 
     def _entry(self, arrival: Arrival) -> StoredCourse:
-        course = self.courses.get(arrival.lms_id) or self._without_id.pop(
-            comparable(arrival.name), None
-        )
-        return course or self._change.catalogue.add(arrival.name, self._source)
+        course = self.courses.get(arrival.lms_id)
+        if course := course or self._without_id.pop(comparable(arrival.name), None):
+            return course
+        for source in shared_sources(copies(self._elsewhere, [(arrival.lms_id, arrival.name)])):
+            twice = _(
+                "“{course}” is now stored twice: the source “{source}” has it too. If that is the "
+                "same site, forget that copy and import its files again.",
+                course=arrival.name,
+                source=source,
+            )
+            log.warning(twice)
+        return self._change.catalogue.add(arrival.name, self._source)
 
     def _write(self, course: StoredCourse, arrival: Arrival) -> _Outcome:
         snapshot = arrival.snapshot()
         before = self._change.store.data(course) if course.revision else None
         if self._known:
-            check_one_site([*self._known, snapshot])
+            self._known.require_same_site([snapshot])
         data: CourseData = snapshot
         if before:
             data = updated(Snapshot.of(before) if course.synced else before, snapshot)

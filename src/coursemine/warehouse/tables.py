@@ -1,15 +1,14 @@
 """The tables that SQL and exports show: students only, with names in place of row numbers."""
 
-from collections.abc import Callable, Container, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from coursemine.course import schema
-from coursemine.course.build import conform
 from coursemine.warehouse.catalogue import StoredCourse
 from coursemine.warehouse.names import distinct_names
+from coursemine.warehouse.shared_pseudonyms import SharedPseudonyms
 from coursemine.warehouse.store import Store
 
 Read = Callable[[str], pl.LazyFrame]
@@ -31,109 +30,71 @@ _COURSES = pl.Schema(
 )
 _NAME = pl.Categorical()  # four bytes a row
 _COURSES_AT_ONCE = 50
-_LASTING = ["email", "number", "login"]
-
-
-def course_list(
-    courses: Sequence[StoredCourse], everything: Sequence[StoredCourse]
-) -> pl.DataFrame:
-    names = distinct_names(everything)
-    rows = [
-        vars(c) | {"course_id": c.id, "course": names[c.id], "timezone": c.facts.get("timezone")}
-        for c in courses
-    ]
-    return pl.DataFrame({name: [row[name] for row in rows] for name in _COURSES}, schema=_COURSES)
+_EVENTS_AT_ONCE = 1_000_000
 
 
 @dataclass
 class Tables:
     store: Store
     courses: Sequence[StoredCourse]
-    everything: Sequence[StoredCourse]
-    # Holds `_links` once it is made, for this and all that `only` gives.
-    _shared: list[pl.DataFrame] = field(default_factory=list)
+    names: Mapping[int, str]
+    pseudonyms: SharedPseudonyms
+
+    @classmethod
+    def of(cls, store: Store, everything: Sequence[StoredCourse]) -> "Tables":
+        pseudonyms = SharedPseudonyms(store, everything)
+        return cls(store, everything, distinct_names(everything), pseudonyms)
 
     def only(self, ids: Container[int]) -> "Tables":
         return replace(self, courses=[course for course in self.courses if course.id in ids])
 
-    def size(self, name: str) -> int:
-        """The rows of the one table that can be huge."""
-        return sum(course.events for course in self.courses) if name == "events" else 0
-
     def pieces(self, name: str) -> Iterator[pl.DataFrame]:
         """A table, a few courses at a time. There is always a first piece, even if empty."""
         if name == "courses":
-            yield self._listed
+            yield self._listed()
             return
-        for start in range(0, len(self.courses) or 1, _COURSES_AT_ONCE):
-            yield self._piece(name, self.courses[start : start + _COURSES_AT_ONCE])
+        courses: list[StoredCourse] = []
+        for course in self.courses:
+            events = sum(one.events for one in courses) if name == "events" else 0
+            if len(courses) == _COURSES_AT_ONCE or events >= _EVENTS_AT_ONCE:
+                yield self._piece(name, courses)
+                courses = []
+            courses.append(course)
+        yield self._piece(name, courses)
+
+    def _listed(self) -> pl.DataFrame:
+        rows = [
+            vars(c)
+            | {"course_id": c.id, "course": self.names[c.id], "timezone": c.facts.get("timezone")}
+            for c in self.courses
+        ]
+        return pl.DataFrame({name: [row[name] for row in rows] for name in _COURSES}, _COURSES)
 
     def _piece(self, name: str, courses: Sequence[StoredCourse]) -> pl.DataFrame:
         def read(table: str) -> pl.LazyFrame:
-            return self._students(courses) if table == "students" else self._read(table, courses)
+            if table == "students":
+                return self._students(courses)
+            return self.store.stacked(courses, table).lazy()
 
-        names = self._listed.lazy().select("course_id", pl.col("course").cast(_NAME))
-        table = names.join(_VIEWS[name](read), on="course_id", maintain_order="right")
-        return table.drop("person", strict=False).collect()
-
-    @cached_property
-    def _listed(self) -> pl.DataFrame:
-        return course_list(self.courses, self.everything)
-
-    def _read(self, table: str, courses: Sequence[StoredCourse]) -> pl.LazyFrame:
-        frames = [(0, conform(table, None)), *((c.id, self.store.table(c, table)) for c in courses)]
-        return pl.concat(
-            frame.lazy().with_columns(course_id=pl.lit(course_id, pl.Int64))
-            for course_id, frame in frames
+        names = pl.LazyFrame(
+            [(course.id, self.names[course.id]) for course in courses],
+            {"course_id": pl.Int64, "course": _NAME},
+            orient="row",
         )
+        table = _VIEWS[name](read).join(names, on="course_id", maintain_order="left")
+        return table.select("course_id", "course", pl.exclude("course_id", "course")).collect()
 
     def _students(self, courses: Sequence[StoredCourse]) -> pl.LazyFrame:
         # A row number stands in where a file has no ids. It means nothing in another course.
         own = pl.col("pseudonym")
         local = pl.when(own.str.starts_with("row-")).then(pl.format("{}-{}", "course_id", own))
+        shared = self.pseudonyms.within(courses).lazy()
         return (
-            self._read("people", courses)
+            self.store.stacked(courses, "people")
+            .lazy()
             .filter(pl.col("role").is_in([*schema.STUDENT_ROLES, "stand_in"]))
-            .join(
-                self._links_for(courses),
-                on=["course_id", "person"],
-                how="left",
-                maintain_order="left",
-            )
-            .with_columns(student=pl.coalesce("link", local, own).cast(_NAME))
-        )
-
-    def _links_for(self, courses: Sequence[StoredCourse]) -> pl.LazyFrame:
-        """Whoever has an id needs no link, and then the other courses need not be read."""
-        if not self._shared:
-            aliases, kind = self._read("aliases", courses).collect(), pl.col("kind")
-            has_id = (kind == "id").any().over("course_id", "person")
-            if aliases.filter(kind.is_in(_LASTING), ~has_id).is_empty():
-                return self._links(aliases.clear()).lazy()
-            self._shared.append(self._links(self._read("aliases", self.everything).collect()))
-        return self._shared[0].lazy()
-
-    @staticmethod
-    def _links(aliases: pl.DataFrame) -> pl.DataFrame:
-        """The pseudonym for someone whom one course knows by id and another only by email."""
-        person = ["course_id", "person"]
-        best = (
-            aliases.filter(pl.col("kind").is_in(["id", *_LASTING]))
-            .sort("kind", "key")
-            .unique(person, keep="first")
-            .select(*person, rank="kind", link="key")
-        )
-        shared = aliases.filter(pl.col("kind").is_in(_LASTING)).join(best, on=person)
-        best_ranked = shared.filter(pl.col("rank") == pl.col("rank").min().over("kind", "key"))
-        offers = best_ranked.select("kind", "key", "rank", "link").unique()
-        in_course = pl.col("person").n_unique().over("course_id", "kind", "key")
-        return (
-            shared.filter(pl.col("rank") != "id", in_course == 1)
-            .select(*person, "kind", "key")
-            .join(offers.unique(["kind", "key"], keep="none"), on=["kind", "key"])
-            .sort("rank", "link")
-            .unique(person, keep="first")
-            .select(*person, "link")
+            .join(shared, on=["course_id", "person"], how="left", maintain_order="left")
+            .with_columns(student=pl.coalesce("shared", local, own).cast(_NAME))
         )
 
 

@@ -3,7 +3,7 @@
 import re
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 from zoneinfo import available_timezones
@@ -34,7 +34,7 @@ class Progress:
     # The courses whose log has been read, each with a fingerprint of its other tables.
     courses: dict[str, str] = field(default_factory=dict)
     # Those of them that were not kept. If one comes back to life, its whole log is read again.
-    dropped: Collection[str] = ()
+    dropped: set[str] = field(default_factory=set)
 
 
 class Database:
@@ -55,6 +55,12 @@ class Database:
             )
             raise SettingError(problem)
         return zone
+
+    def survey(self) -> tuple[pl.DataFrame, list[tuple[int, str]]]:
+        """Everyone who is enrolled anywhere, and the id and name of each course."""
+        enrolled = self._server.rows("SELECT DISTINCT userid FROM {user_enrolments}")
+        courses = self._server.rows("SELECT id, fullname FROM {course} WHERE category <> 0")
+        return queries.users(self._server, [user for (user,) in enrolled]), courses
 
     def changes(self, progress: Progress, wanted: Callable[[int, str], bool]) -> Iterator[Records]:
         """Each course that has changed, with the new part of its log. `progress` moves along."""

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 
 import polars as pl
@@ -40,9 +41,18 @@ def require_functions(service: Service) -> None:
         raise InputError(problem)
 
 
+def survey(service: Service) -> tuple[pl.DataFrame, list[tuple[int, str]]]:
+    """Everyone in the courses of the token's owner, and the id and name of each of those."""
+    courses = service.call("core_enrol_get_users_courses", userid=service.user)
+    users = []
+    for course in courses:
+        with suppress(RefusalError):
+            users += service.call("core_enrol_get_enrolled_users", courseid=course["id"])
+    return table("users", map(_user_row, users)), [(c["id"], c["fullname"]) for c in courses]
+
+
 def read_courses(service: Service, wanted: Callable[[int, str], bool]) -> Iterator[Records]:
     """Each wanted course that the token's owner teaches."""
-    require_functions(service)
     for course in service.call("core_enrol_get_users_courses", userid=service.user):
         if not wanted(course["id"], course["shortname"]):
             continue
@@ -123,15 +133,10 @@ class _Course:
         return next((course.get("timecreated") for course in answer.get("courses", [])), None)
 
     def _roster(self) -> dict[str, pl.DataFrame]:
-        def user_row(user: dict[str, Any]) -> Sequence[Any]:
-            name = f"{user['firstname']} {user['lastname']}" if "lastname" in user else None
-            known = (user.get(key) for key in ("email", "username", "idnumber"))
-            return user["id"], name or user.get("fullname"), *known, False
-
         users = self._users
         holders = [user for user, roles in self._roles.items() if roles]
         return {
-            "users": table("users", map(user_row, users)),
+            "users": table("users", map(_user_row, users)),
             "roles": table("roles", ((user, user in self._students) for user in holders)),
             "enrolments": table("enrolments", ((u["id"], u["id"] in self._active) for u in users)),
             "groups": table(
@@ -245,6 +250,12 @@ class _Course:
         maximum = None if kind in ("course", "category") else cell.get("grademax")
         name = records.item_name(kind, cell["itemname"])
         return cell["id"], name, kind, module, maximum, pass_mark, None
+
+
+def _user_row(user: dict[str, Any]) -> Sequence[Any]:
+    name = f"{user['firstname']} {user['lastname']}" if "lastname" in user else None
+    known = (user.get(key) for key in ("email", "username", "idnumber"))
+    return user["id"], name or user.get("fullname"), *known, False
 
 
 def _grade_row(user: int, cell: dict[str, Any]) -> Sequence[Any]:

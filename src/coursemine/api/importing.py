@@ -1,0 +1,68 @@
+"""From files to the warehouse: which source they go to, and storing them."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import Any
+
+import polars as pl
+
+from coursemine import sources
+from coursemine.course.model import CourseData
+from coursemine.course.pseudonyms import Pseudonyms
+from coursemine.warehouse import names, retention, sites
+from coursemine.warehouse.adding import Import, Imported
+from coursemine.warehouse.sites import DEFAULT_SOURCE
+from coursemine.warehouse.store import Store
+
+Files = Sequence[str | PathLike[str]]
+
+
+def import_files(
+    store: Store,
+    files: Files,
+    source: str | None,
+    course: str | None,
+    *,
+    replace: bool,
+    same_person: Mapping[str, str] | None,
+    reading: Mapping[str, Any],
+) -> list[Imported]:
+    pseudonyms, parts = read_for(store, files, source or _source_of(store, course), reading)
+    pairs = pseudonyms.ties(same_person)
+    with store.change() as change:
+        imported = Import(change, pseudonyms, parts, replace=replace, same_person=pairs).add(course)
+        retention.enforce_daily(change)
+    return imported
+
+
+def read_for(
+    store: Store, files: Files, source: str | None, reading: Mapping[str, Any]
+) -> tuple[Pseudonyms, list[CourseData]]:
+    """Without a `source`, for the one that has the files' site already, or else for the default."""
+
+    def read(pseudonyms: Pseudonyms) -> list[CourseData]:
+        return sources.read(files, sources.ReadOptions(pseudonyms=pseudonyms, **reading))
+
+    pseudonyms = store.pseudonyms(source or DEFAULT_SOURCE)
+    if source or sites.shared_sources(store.courses()) <= {DEFAULT_SOURCE}:
+        return pseudonyms, read(pseudonyms)
+    from coursemine.api.understood import Remembering
+
+    parts = read(remembering := Remembering(DEFAULT_SOURCE, pseudonyms.key))
+    found = sites.source_of(store, _site(parts, remembering.plain), pseudonyms.key, DEFAULT_SOURCE)
+    pseudonyms = Pseudonyms(found, pseudonyms.key)
+    return pseudonyms, parts if found == DEFAULT_SOURCE else read(pseudonyms)
+
+
+def _source_of(store: Store, course: str | None) -> str | None:
+    found = {one.source for one in names.fitting(store.courses(), course)} if course else set()
+    return found.pop() if len(found) == 1 else None
+
+
+def _site(parts: Sequence[CourseData], plain: Mapping[str, str]) -> sites.Site:
+    aliases = pl.concat(part.aliases.with_columns(course_id=n) for n, part in enumerate(parts))
+    texts = pl.Series([plain.get(key) for key in aliases["key"]], dtype=pl.String)
+    return sites.Site(
+        aliases.with_columns(key=texts).drop_nulls("key"),
+        [(part.lms_id, part.name) for part in parts if part.lms_id and part.name],
+    )
