@@ -9,8 +9,8 @@ import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from coursemine.mining import Transactions, consequents, itemsets, pieces, rule_search, rules
-from coursemine.mining.bitsets import search
+from coursemine.mining import Transactions, best_search, consequents, itemsets, pieces, rules
+from coursemine.mining.bitsets import search, sets
 from coursemine.mining.measures import COUNTS, MEASURES, with_measures
 from tests.mining import brute_force
 from tests.mining.brute_force import rows_of
@@ -78,8 +78,11 @@ def random_route(pick):
         (search, "SHARED_CELLS", [0, search.SHARED_CELLS, search.SHARED_CELLS]),
         (search, "TABLE_ROOM", [0, 600, search.TABLE_ROOM]),
         (pieces, "KEPT_ON_TRUST", [300, pieces.KEPT_ON_TRUST]),
+        (sets, "_MERGE_FROM_WORDS", [0, sets._MERGE_FROM_WORDS]),
         (consequents, "BATCH_SETS", [40, consequents.BATCH_SETS]),
-        (rule_search, "_CANDIDATES_PER_PIECE", [1, 1000]),
+        (best_search, "_CANDIDATES_PER_PIECE", [1, 1000]),
+        (best_search, "RULING_OUT_PAYS", [0, 0, best_search.RULING_OUT_PAYS]),
+        (pieces, "_WORK_PER_SCALE", [500, pieces._WORK_PER_SCALE]),
     ]
     with ExitStack() as stack:
         for module, name, values in choices:

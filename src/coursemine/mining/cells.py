@@ -27,10 +27,23 @@ class Cells(NamedTuple):
 
 
 def cells_of_pairs(labels: Sequence[Any], n: int, rows: Integers, items: Integers) -> Cells:
-    width = max(len(labels), 1)
-    keys = np.sort(rows.astype(np.int64) * width + items)
-    keys = keys[np.diff(keys, prepend=-1) > 0]
-    return Cells(labels, np.searchsorted(keys, np.arange(n + 1) * width), keys % width)
+    keys = rows.astype(np.int64)  # The row in the upper half, and the item in the lower.
+    keys <<= 32
+    keys |= items
+    keys.sort()
+    keys = keys[np.append(True, keys[1:] != keys[:-1])[: len(keys)]]
+    return Cells(labels, np.searchsorted(keys, np.arange(n + 1) << 32), keys.astype(np.int32))
+
+
+def without_repeats(cells: Cells) -> Cells:
+    rising = np.ones(len(cells.values) + 1, np.bool_)
+    np.greater(cells.values[1:], cells.values[:-1], out=rising[1:-1])
+    rising[cells.starts] = True
+    if rising.all():
+        return cells
+    n = len(cells.starts) - 1
+    rows = np.repeat(np.arange(n), np.diff(cells.starts))
+    return cells_of_pairs(cells.labels, n, rows, cells.values)
 
 
 def cells_of_lists(baskets: Iterable[Iterable[Any]]) -> Cells:

@@ -53,7 +53,7 @@ def frequent_consequents(
     wanted = Constraints("all", constraints.min_count, right, right & False, constraints.groups)
     search = search_of(baskets, labels, wanted)
     parts, held = {}, budget.size
-    for task, piece in run_pieces(search, lambda: Aim(size, size), _unchanged, budget, executor):
+    for task, piece in run_pieces(search, lambda: Aim(size, size), unchanged, budget, executor):
         parts[task] = labels.items_of(piece.found.codes).reshape(-1, size), piece.found.counts
         held += sum(part.nbytes for part in parts[task])
         budget.expect(held)
@@ -62,7 +62,7 @@ def frequent_consequents(
     return Consequents(np.concatenate(sets), np.concatenate(counts), len(baskets.items))
 
 
-def _unchanged(found: Found) -> tuple[Found, int]:
+def unchanged(found: Found) -> tuple[Found, int]:
     return found._replace(codes=found.codes.copy()), 0
 
 

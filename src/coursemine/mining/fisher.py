@@ -25,6 +25,11 @@ def tails(n: Floats, x: Floats, y: Floats, xy: Floats) -> tuple[Floats, Floats]:
     return np.where(high, 1 - far, far), np.where(high, far, 1 - far)
 
 
+def work_of_tails(n: int) -> int:
+    """In steps of a search. The terms that matter span some standard deviations of the overlap."""
+    return 300 + 8 * math.isqrt(n)
+
+
 def _upper_tail(n: Floats, x: Floats, y: Floats, xy: Floats) -> Floats:
     tail = np.zeros(len(n))
     possible = np.flatnonzero(xy <= np.minimum(x, y))

@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from coursemine.errors import SettingError
-from coursemine.mining.fisher import tails
+from coursemine.mining.fisher import tails, work_of_tails
 
 # An array of floats.
 N = Any
@@ -64,6 +64,11 @@ def measure_named(name: str) -> Measure:
         nearest = get_close_matches(str(name), MEASURES) or MEASURES
         raise SettingError(f"There is no measure {name!r}. Choose from: {', '.join(nearest)}.")
     return MEASURES[name]
+
+
+def work_of(names: Iterable[str], n: int) -> int:
+    """The steps of a search that these measures cost for one rule. Only sums of chances count."""
+    return sum(name in ("p_value", "hyper_confidence") for name in names) * work_of_tails(n)
 
 
 def with_measures(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:

@@ -23,6 +23,9 @@ from coursemine.mining.limits import Budget
 KEPT_ON_TRUST = 500_000_000
 _IN_FLIGHT = 16
 _FIRST_TASKS = 4
+# Pieces grow as a search goes on, since on a cluster each costs as much as a small one does.
+_WORK_PER_SCALE = 400_000_000
+_LARGEST_SCALE = 16
 _CELLS_PER_FIRST_TASK = 20_000
 
 
@@ -32,6 +35,7 @@ class Task(NamedTuple):
     path: tuple[int, ...]
     picks: tuple[int, ...]
     last: int
+    scale: int = 1  # Its piece may do this many times the usual work.
 
 
 class Frontier(NamedTuple):
@@ -52,6 +56,7 @@ class Aim(NamedTuple):
     max_size: int | None
     frontier: Frontier | None = None
     rows: int | None = None
+    confident: bool = True  # Whether the minimum confidence applies.
 
 
 class Found(NamedTuple):
@@ -134,7 +139,8 @@ def run_pieces(
     try:
         while waiting or running:
             while waiting and len(running) < _IN_FLIGHT:
-                task = waiting.popleft()
+                scale = min(1 + budget.work // _WORK_PER_SCALE, _LARGEST_SCALE)
+                task = waiting.popleft()._replace(scale=scale)
                 running.append((task, executor.submit(_run, search, task, aim(), finish)))
             task, future = running.popleft()
             piece = future.result()

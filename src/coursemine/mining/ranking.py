@@ -84,9 +84,9 @@ class Best:
         if rules.height == self.top:
             self.bar = Bar(*rules.select(keys[:3]).row(-1))
 
-    def within_reach(self, y: Numbers, length: int) -> Numbers:
+    def within_reach(self, y: Numbers, length: int, exceptions: Numbers | int = 0) -> Numbers:
         """Whether a consequent with each of these counts can be in one of the best rules."""
-        return self._passes(y, y, y, length)
+        return self._passes(y + exceptions, y, y, length)
 
     def frontier(self, consequent_counts: Numbers, min_count: int, length: int) -> Frontier:
         """Turn the bar into whole numbers, so that a search needs to know no measure."""

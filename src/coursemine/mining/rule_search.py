@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
-from itertools import count
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from coursemine.mining.best_search import CANDIDATE_WORK, BestSearch
 from coursemine.mining.bitsets.sets import SetCounter
 from coursemine.mining.cells import Integers
 from coursemine.mining.columns import Labels
@@ -22,7 +22,7 @@ from coursemine.mining.consequents import (
 )
 from coursemine.mining.find_itemsets import search_of
 from coursemine.mining.limits import Budget
-from coursemine.mining.measures import COUNTS, measure_columns, with_measures
+from coursemine.mining.measures import COUNTS, measure_columns, with_measures, work_of
 from coursemine.mining.pieces import (
     NOTHING,
     Aim,
@@ -30,18 +30,13 @@ from coursemine.mining.pieces import (
     Found,
     Search,
     list_all,
-    run_pieces,
     workers,
 )
 from coursemine.mining.pruning import improving
-from coursemine.mining.ranking import Bar, Best
+from coursemine.mining.ranking import Best
 from coursemine.mining.rule_request import RuleRequest
 from coursemine.mining.significance import adjust
 from coursemine.mining.transactions import Transactions, check_transactions
-
-# Small pieces let the bar rise before much is written that will not last.
-_CANDIDATES_PER_PIECE = 8_192
-_CANDIDATE_WORK = 100
 
 
 class RuleSearch:
@@ -61,8 +56,7 @@ class RuleSearch:
             if self._best is None:
                 yield from list_all(partial(self._listings, pool), self.budget, pool)
                 return
-            for search, consequents in self._searches(pool, self.budget):
-                self._deepen(self._best, search, consequents, pool)
+            self._find_best(self._best, pool)
         for frame in self._best.frames():
             yield (0,), with_measures(self._with_n(frame), names).drop("n")
 
@@ -108,32 +102,20 @@ class RuleSearch:
         size, longest = consequents.sets.shape[1], self.request.max_length
         return max(self.request.min_length - size, 1), longest and longest - size
 
-    def _deepen(self, best: Best, search: Search, consequents: Consequents, pool: Executor) -> None:
-        """Search one length after another, as short rules cheaply set a high bar for long ones."""
-        least, most = self._sizes(consequents)
-        for size in count(least):
-            if self._search_size(best, search, consequents, size, pool) < size or size == most:
-                return
-
-    def _search_size(
-        self, best: Best, search: Search, consequents: Consequents, size: int, pool: Executor
-    ) -> int:
-        """Offer the rules with antecedents of this size. Returns the size that was reached."""
-        length, reach = size + consequents.sets.shape[1], 0
-        counts = np.pad(consequents.counts, (consequents.first, 0))[search.order]
-
-        @lru_cache(maxsize=1)
-        def aim(_: Bar) -> Aim:
-            frontier = best.frontier(counts, self.constraints.min_count, length)
-            return Aim(size, size, frontier, max(best.top, _CANDIDATES_PER_PIECE))
-
-        finish = self._frames(consequents, ())
-        for _, piece in run_pieces(search, lambda: aim(best.bar), finish, self.budget, pool):
-            best.offer(piece.found, length)
-            self.budget.spend(piece.found.height * _CANDIDATE_WORK)
-            self.budget.expect(best.size)
-            reach = max(reach, piece.reach)
-        return reach
+    def _find_best(self, best: Best, pool: Executor) -> None:
+        for search, consequents in self._searches(pool, self.budget):
+            finish = self._frames(consequents, ())
+            lengths = BestSearch(
+                best,
+                search,
+                self.baskets,
+                self._labels,
+                consequents,
+                self.constraints.min_count,
+                self.budget,
+                pool,
+            )
+            lengths.run(finish, *self._sizes(consequents))
 
     def _frames(self, consequents: Consequents, names: Sequence[str]) -> "_RuleFrames":
         gain = self.constraints.min_improvement
@@ -169,10 +151,10 @@ class _RuleFrames:
                 *measure_columns([everyone, *counts], self.measures),
             ]
         )
-        return frame, work
+        return frame, work + len(which) * work_of(self.measures, self.n)
 
     def _pruned(self, found: Found, counter: SetCounter) -> tuple[Found, int]:
-        kept, work = np.zeros(len(found.counts), np.bool_), len(found.counts) * _CANDIDATE_WORK
+        kept, work = np.zeros(len(found.counts), np.bool_), len(found.counts) * CANDIDATE_WORK
         for rows, codes in found.by_size():
             better, spent = improving(
                 self.labels.items_of(codes),

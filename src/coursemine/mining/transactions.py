@@ -20,8 +20,8 @@ from coursemine.mining.cells import (
     Label,
     cells_of_array,
     cells_of_lists,
-    cells_of_pairs,
     plain_labels,
+    without_repeats,
 )
 from coursemine.mining.constraints import Flags, listed
 from coursemine.mining.tables import cells_of_frame
@@ -43,7 +43,7 @@ class Transactions:
         if len(set(labels)) < len(labels):
             twice = next(label for label, other in pairwise(self.items) if label == other)
             raise InputError(f"Two different items are both named {twice!r}. Rename one.")
-        _, starts, values = _without_repeats(cells)
+        _, starts, values = without_repeats(cells)
         if len(values) and not 0 <= values.min() <= values.max() < len(labels):
             raise InputError("The matrix has cells outside its columns.")
         if order != list(range(len(order))):
@@ -175,14 +175,3 @@ def check_transactions(baskets: object) -> None:
             f"Expected Transactions, not {type(baskets).__name__}. Make them with "
             "Transactions.from_lists, from_frame, from_array or from_file."
         )
-
-
-def _without_repeats(cells: Cells) -> Cells:
-    rising = np.ones(len(cells.values) + 1, np.bool_)
-    np.greater(cells.values[1:], cells.values[:-1], out=rising[1:-1])
-    rising[cells.starts] = True
-    if rising.all():
-        return cells
-    n = len(cells.starts) - 1
-    rows = np.repeat(np.arange(n), np.diff(cells.starts))
-    return cells_of_pairs(cells.labels, n, rows, cells.values)

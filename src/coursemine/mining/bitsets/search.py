@@ -97,7 +97,7 @@ class BitsetSearch:
             min_count=wanted.min_count,
             min_size=min(aim.min_size, max_size + 1),
             max_size=max_size,
-            confidence_above=wanted.min_confidence.numerator,
+            confidence_above=wanted.min_confidence.numerator if aim.confident else 0,
             confidence_below=wanted.min_confidence.denominator,
             improving=int(wanted.min_improvement is not None),
             stairs=0 if aim.frontier is None else aim.frontier.edges.shape[1],
@@ -107,7 +107,7 @@ class BitsetSearch:
             stride=max_size + 2 + LANES,
             last=task.last,
             replay=len(task.path),
-            work_room=PIECE_WORK,
+            work_room=PIECE_WORK * task.scale,
             row_room=row_room,
             code_room=max(row_room * min(max_size, _CODES_PER_ROW), at_once * max_size),
         )

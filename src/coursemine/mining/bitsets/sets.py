@@ -7,6 +7,9 @@ from coursemine.mining.bitsets.state import Array, Index, Lists
 from coursemine.mining.machine_code import Kernel
 
 _BITSET_FROM_ONE_ROW_IN = 256
+# With so many rows, counting a set costs more than finding that it was asked for twice.
+_MERGE_FROM_WORDS = 2_000
+_MERGE_WORK = 1_000
 
 _count_sets = Kernel("sets", "count_sets")
 
@@ -29,7 +32,13 @@ class SetCounter:
 
     def count(self, sets: Array) -> tuple[Array, int]:
         """The count of each row of a matrix of items, and the work that it took."""
-        return self._run(sets, np.empty(0, np.int32))
+        if sets.shape[1] == 1:
+            return np.diff(self.holders.starts)[sets[:, 0]], len(sets)
+        if self._index.words < _MERGE_FROM_WORDS:
+            return self._run(sets, np.empty(0, np.int32))
+        distinct, places = np.unique(np.sort(sets), axis=0, return_inverse=True)
+        counts, work = self._run(distinct, np.empty(0, np.int32))
+        return counts[places], work + len(sets) * _MERGE_WORK
 
     def rows_of(self, sets: Array, counts: Array) -> Lists:
         rows = np.empty(counts.sum(), np.int32)

@@ -1,6 +1,6 @@
 """Rules over memberships from 0 to 1, and Rényi's entropy. Knows nothing of courses.
 
-Only the minimum and Łukasiewicz t-norms on graded cells need Numba.
+Only the minimum and Łukasiewicz t-norms on graded cells need a compiled kernel.
 """
 
 from coursemine.mining.fuzzy.entropy import renyi
