@@ -121,3 +121,60 @@ def test_a_footnote_is_no_person(tmp_path):
 def test_each_person_may_appear_only_once(tmp_path):
     [part] = read_text(tmp_path, "user,page,time,seconds\na,X,2024-04-03,5\nb,X,2024-04-04,7\n")
     assert users(part) == {"X": 2}
+
+
+def grid(header, done, undone):
+    """Of three students, two used A and one used B."""
+    cells = zip("aabbcc", "ABABAB", [done, undone, done, done, undone, undone], strict=True)
+    return "\n".join([f"student,activity,{header}", *map(",".join, cells)])
+
+
+@pytest.mark.parametrize(
+    ("header", "done", "undone", "action"),
+    [
+        ("Completed", "1", "0", "completed"),
+        ("accessed", "TRUE", "FALSE", "viewed"),
+        ("viewed", "yes", "no", "viewed"),
+        ("viewed", "2024-04-03", "", "viewed"),
+        ("Status", "Completed", "Not started", "completed"),
+        ("action", "read", "unread", "viewed"),
+        ("Date submitted", "2024-04-03", "-", "submitted"),
+        ("Datum", "2024-04-03", "", "viewed"),
+    ],
+)
+def test_rows_of_what_was_not_done_are_no_use(tmp_path, header, done, undone, action):
+    [part] = read_text(tmp_path, grid(header, done, undone))
+    assert users(part) == users(part, action) == {"A": 2, "B": 1}
+    assert part.people.height == 3
+
+
+def test_a_row_for_everyone_and_everything_asks_what_tells_use(tmp_path):
+    with pytest.raises(InputError, match=r"--column count=HEADER.*minutes"):
+        read_text(tmp_path, grid("minutes", "12", "0"))
+    for cells in (("12", "0"), ("oui", "non")):
+        [part] = read_text(tmp_path, grid("minutes", *cells), columns={"count": "minutes"})
+        assert users(part) == {"A": 2, "B": 1}
+
+
+def test_in_a_log_a_visit_that_was_not_completed_is_a_view(tmp_path):
+    text = "user,video,time,completed\na,X,2024-04-03,0\na,X,2024-04-04,1\nb,X,2024-04-04,0\n"
+    [part] = read_text(tmp_path, text)
+    assert users(part, "viewed") == {"X": 2}
+
+
+def test_a_row_of_totals_is_no_person(tmp_path):
+    [part] = read_text(tmp_path, "student,activity,clicks\na,X,1\na,Y,2\nb,X,3\nTotal,All,6\n")
+    assert (part.people.height, users(part)) == (2, {"X": 2, "Y": 1})
+
+
+def test_names_in_merged_cells_are_refused(tmp_path):
+    with pytest.raises(InputError, match=r"row 3.*Fill the names down"):
+        read_text(tmp_path, "student,activity\nAnn,X\n,Y\nBo,X\n,Z\n")
+
+
+def test_each_item_of_a_long_table_has_its_own_form_of_marks(tmp_path):
+    text = "student,item,mark\na,T1,7/10\na,T2,15/20\na,Lab,Pass\nb,T1,4/10\nb,Lab,Fail\n"
+    [part] = read_text(tmp_path, text)
+    assert marks(part) == {"T1": [7, 4], "T2": [15], "Lab": [None, None]}
+    assert marks(part, "passed")["Lab"] == [True, False]
+    assert part.items["maximum"].to_list() == [10, 20, None]

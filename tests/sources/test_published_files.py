@@ -124,6 +124,8 @@ def test_oulad(published):
             "students_per_activity_type": dict(by_type.rows()),
         }
         assert found == {key: figures[key] for key in found}
+        outcomes = part.categories.filter(column="final_result")["value"]
+        assert dict(outcomes.value_counts().rows()) == figures["final_result"]
         assert_marks(part, figures["marks"], lambda name: " ".join(name.split()[::-1]))
         passed = set(part.marks.filter("passed")["person"])
         for site, facts in figures["named_sites"].items():

@@ -95,3 +95,58 @@ def test_a_table_without_a_header_is_refused(tmp_path):
 def test_a_footnote_is_no_student(tmp_path):
     [part] = read_text(tmp_path, "Name,Exam\nAnn Lee,5\nBo van der Li,\n\nExported on 3 April\n")
     assert (part.people.height, part.files[0].left_out) == (2, {"not a student's row": 1})
+
+
+def test_ones_without_any_zero_are_ticks(tmp_path):
+    [part] = read_text(tmp_path, "id,A,B\na,1,\nb,,1\nc,1,\n")
+    assert (users(part), part.gaps.height) == ({"A": 2, "B": 1}, 0)
+    assert "counts as not used" in notes(part)
+
+
+def test_a_cross_beside_checks_is_no_use(tmp_path):
+    [part] = read_text(tmp_path, "\ufeffid,A,B,C\na,✓,✓,x\nb,✗,x,\nc,✓,x,x\n")
+    assert users(part) == {"A": 2, "B": 1, "C": 2}
+
+
+def test_a_header_of_two_rows_with_merged_cells(tmp_path):
+    rows = "".join(f"s{n}@example.org,{n % 2},1,{40 + n},{n + 2}\n" for n in range(4))
+    [part] = read_text(tmp_path, ",Exercise,,Exam,\nEmail,1,2,Part A,Part B\n" + rows)
+    assert users(part) == {"Exercise 1": 2, "Exercise 2": 4}
+    assert marks(part) == {"Exam Part A": [40, 41, 42, 43], "Exam Part B": [2, 3, 4, 5]}
+
+
+def test_a_column_of_maxima_is_no_item(tmp_path):
+    [part] = read_text(tmp_path, "id,HW1,HW1 - Max Points\na,7,20\nb,9,20\n")
+    assert part.items["name", "maximum"].rows() == [("HW1", 20)]
+
+
+def test_half_a_class_are_no_namesakes(tmp_path):
+    rows = [f"{name} Lee,{n + mark}" for mark in (5, 50) for n, name in enumerate("ABCD")]
+    with pytest.raises(InputError, match="also has row 2"):
+        read_text(tmp_path, "\n".join(["Name,Exam", *rows]))
+    [part] = read_text(tmp_path, "\n".join(["Name,Exam", *rows[:4], *rows[:4]]))
+    assert marks(part) == {"Exam": [5, 6, 7, 8]}
+
+
+@pytest.mark.parametrize("corner", ["Activity", "Assignment"])
+def test_a_table_with_students_as_columns_is_refused(tmp_path, corner):
+    with pytest.raises(InputError, match="Transpose"):
+        read_text(tmp_path, f"{corner},Ann Lee,Bo Li\nEx1,1,0\nEx2,1,1\nEx3,0,1\n")
+
+
+@pytest.mark.parametrize("header", ["Имя,Фамилия", "Etunimi,Sukunimi", "名,姓", "Jméno,Příjmení"])
+def test_names_that_repeat_are_no_category(tmp_path, header):
+    rows = [f"{given},{family},5" for given in ("Ann", "Bo", "Cem") for family in ("Kim", "Lee")]
+    [part] = read_text(tmp_path, "\n".join([f"{header},Exam", *rows]))
+    assert (part.people.height, part.categories.height) == (6, 0)
+
+
+def test_words_in_many_columns_make_one_note(tmp_path):
+    [part] = read_text(tmp_path, "id,A,B,C,D\na,5,6,7,8\nb,ill,ill,ill,ill\nc,5,6,7,8\n")
+    assert "“A, B, C, …” that hold a word count as no mark: 4 (ill; first in row 3)" in notes(part)
+
+
+def test_a_code_for_a_missing_mark_is_pointed_out(tmp_path):
+    [part] = read_text(tmp_path, "id,Exam,Points\na,55,999\nb,-99,1200\nc,70,300\n")
+    assert "“Exam” holds -99" in notes(part)
+    assert "Points" not in notes(part)

@@ -118,3 +118,28 @@ def test_tables_of_ones_own_are_not_taken_for_moodles(tmp_path, header, row, kin
     rows = [row.format(n=n, w="ABC"[n % 3], v="abc"[n // 3]) for n in range(9)]
     [part] = read_text(tmp_path, "\n".join([header, *rows]))
     assert part.files[0].kind == kind
+
+
+def attempts(part):
+    return part.files[0], part.aliases.rows(), part.attempts.rows(), part.marks.rows()
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_quiz_results_in_any_order(data, tmp_path, language):
+    for path in sorted((data / FORMAL / language).glob("quiz_Ex?.csv"))[:2]:
+        columns = columns_of(path)
+        expected = attempts(saved(tmp_path, columns))
+        assert expected[0].kind == "Moodle quiz results"
+        swapped = [*columns[:4], columns[5], columns[4], *columns[6:]]
+        shuffled = (random.Random(seed).sample(columns, len(columns)) for seed in range(3))
+        for order in (columns[::-1], swapped, [columns[2], *columns[:2], *columns[3:]], *shuffled):
+            assert attempts(saved(tmp_path, order)) == expected
+        with pytest.raises(InputError, match="were moved or removed"):
+            saved(tmp_path, [*columns[:4], *columns[5:]])
+
+
+def test_a_teachers_table_with_dates_and_a_maximum_is_no_quiz(tmp_path):
+    rows = (f"Ida,{'ABC'[n]},s{n},BSc,2025-10-1{n},2025-11-1{n},{n},{n + 9}" for n in range(3))
+    header = "First name,Last name,Login,Programme,Enrolled,Last seen,Lab,Exam /20"
+    [part] = read_text(tmp_path, "\n".join([header, *rows]))
+    assert part.files[0].kind == "table of students"

@@ -1,7 +1,7 @@
 """Marks in a table with a row for each student and a column for each graded item."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
@@ -11,28 +11,12 @@ from coursemine.course.model import CourseData
 from coursemine.errors import InputError
 from coursemine.language import Note, _
 from coursemine.sources.assembly.tally import Tally, used
-from coursemine.sources.cells.names import as_ids, on_distinct, tidied, tidy
-from coursemine.sources.cells.numbers import Numbers, read_numbers
+from coursemine.sources.cells.marks import notes_on, read_marks
+from coursemine.sources.cells.names import as_ids, tidied, tidy
+from coursemine.sources.cells.numbers import is_blank, read_numbers
+from coursemine.sources.cells.stacking import stacked
 from coursemine.sources.documents.table import ROW, Table
 from coursemine.sources.options import ReadOptions
-
-_PASSED = (
-    "pass|passed|distinction|merit|complete|bestanden|aprobad[oa]|apt[oa]|aprovad[oa]|admise?"
-    "|réussie?|validée?|geslaagd|voldoende|superato|godkänd|zaliczon[ey]"
-)
-_FAILED = (
-    "fail|failed|not passed|incomplete|nicht bestanden|durchgefallen|suspens[oa]|no apt[oa]"
-    "|reprovad[oa]|reprobad[oa]|ajournée?|échec|gezakt|onvoldoende|non superato|underkänd"
-)
-MAXIMUM_ROW = r"(?i)^(max(imum|\.)?( points| marks?| score| punkte)?|out of|points possible):?$"
-SUMMARY_ROW = (
-    r"(?i)^((class|overall|grand|course) )?(average|avg|mean|median|totals?|sum|count|min(imum)?"
-    r"|std\.? ?dev|standard deviation|sd|durchschnitt|mittelwert|summe|gesamt|media|promedio"
-    rf"|moyenne|média)( marks?| scores?)?:?$|{MAXIMUM_ROW}"
-)
-_FOOTNOTE = r"^\*|: |\s.*\s.*\d|\d.*\s.*\s|(\S+\s+){6}"
-_LETTER = r"^[A-Fa-f][+*−-]?$"
-NO_MARK = r"(?i)^(ex|exempt|excused|absent|abs|in progress|needs (grading|marking).*)$"
 
 
 @dataclass(frozen=True)
@@ -45,8 +29,9 @@ class Graded:
     maximum: float | None = None
     lms_id: str | None = None
     display: str | None = None
-    # Any word in the column is a step of a scale.
-    is_scale: bool = False
+    activity_kind: str | None = None
+    # If it holds mostly words, they are the steps of a scale.
+    may_be_scale: bool = False
 
 
 def read_gradebook(
@@ -66,19 +51,10 @@ def read_gradebook(
     if students.is_empty():
         problem = _("This table lists no student. Download it again with wider filters.")
         raise InputError(problem, file=table.file)
-    items, marks, notes = [], [], [*notes, *tally.notes()]
-    for item in graded:
-        numbers = read_numbers(students[item.column], options, file=table.file)
-        found, left = marks_in(numbers, is_scale=item.is_scale)
-        notes += left.notes(file=table.file, column=tidy(item.name), rows=students[ROW])
-        marks.append(found.with_columns(person=students[ROW], item=pl.lit(item.column)))
-        maximum = item.maximum or numbers.maximum
-        items.append(asdict(item) | {"name": tidy(item.name), "maximum": maximum})
+    notes = [*notes, *tally.notes()]
     if graded:
-        more["items"] = pl.DataFrame(items, infer_schema_length=None).rename({"column": "item"})
-        more["marks"] = pl.concat(marks).filter(
-            pl.col("value").is_not_null() | pl.col("label").is_not_null()
-        )
+        more["items"], more["marks"], on_marks = read_items(students, graded, options, table.file)
+        notes += on_marks
     people = people.with_columns(person=students[ROW], row=students[ROW])
     return build(
         options.pseudonyms,
@@ -89,40 +65,50 @@ def read_gradebook(
     )
 
 
-def is_summary(names: Sequence[str | None]) -> pl.Expr:
-    """Whether a row holds averages, maxima or a footnote. `names` are the identity columns."""
-    named = pl.col([name for name in names if name] or ["0"])
-    says_so = pl.any_horizontal(named.str.contains(SUMMARY_ROW) & (named != "Max"))
-    is_labelled = says_so & (pl.sum_horizontal(named.is_not_null()) == 1)
-    cells = pl.col(r"^\d+$")
-    is_alone = pl.sum_horizontal(cells.is_not_null()) == 1
-    is_footnote = is_alone & pl.any_horizontal(cells.str.contains(_FOOTNOTE))
-    return (is_labelled | is_footnote).fill_null(False)
+def read_items(
+    students: pl.DataFrame, graded: Sequence[Graded], options: ReadOptions, file: str
+) -> tuple[pl.DataFrame, pl.DataFrame, list[Note]]:
+    """The items, the marks of people who are numbered by their row, and notes on those."""
+    cells = stacked(students.select(item.column for item in graded))
+    marks = read_marks(
+        cells.select("cell", item="column", row=students[ROW].gather(cells["at"])),
+        options,
+        file=file,
+        scales=[at for at, item in enumerate(graded) if item.may_be_scale],
+        letters=[at for at, item in enumerate(graded) if item.display == "letter"],
+    )
+    names = {at: tidy(item.name) for at, item in enumerate(graded)}
+    out_of = dict(marks.select("item", "maximum").drop_nulls().unique().rows())
+    items = [
+        vars(item) | {"item": at, "name": names[at], "maximum": item.maximum or out_of.get(at)}
+        for at, item in enumerate(graded)
+    ]
+    given = marks.select("item", "value", "label", "passed", person="row").filter(
+        pl.col("value").is_not_null() | pl.col("label").is_not_null()
+    )
+    return pl.DataFrame(items, infer_schema_length=None), given, notes_on(marks, names, file)
 
 
-def marks_in(numbers: Numbers, *, is_scale: bool = False) -> tuple[pl.DataFrame, Numbers]:
-    """Each cell's `value`, `label` and `passed`, and the words that are no mark.
-
-    Words are marks only in a column without numbers: among numbers, `F` has no place in a mean.
-    """
-    words = numbers.words
-    is_label = pl.repeat(False, len(words), eager=True)
-    if not numbers.values.count():
-        is_label = ~words.str.contains(NO_MARK) if is_scale else is_worded_mark(words)
-    is_label = is_label.fill_null(False)
-    labels = words.set(~is_label, None)
-    marks = pl.DataFrame({"value": numbers.values, "label": labels, "passed": verdicts(labels)})
-    return marks, Numbers(numbers.values, words.set(is_label, None))
+def maxima_in(
+    rows: pl.DataFrame, columns: Sequence[str], options: ReadOptions, file: str
+) -> dict[str, float | None]:
+    """By column, from the first of these rows. A maximum of 0 is none."""
+    cells = stacked(rows.head(1).select(columns))
+    values = read_numbers(cells["cell"], options, file=file, columns=cells["column"]).values
+    return {columns[at]: value or None for at, value in zip(cells["column"], values, strict=True)}
 
 
-def is_worded_mark(words: pl.Series) -> pl.Series:
-    return verdicts(words).is_not_null() | words.str.contains(_LETTER)
-
-
-def verdicts(words: pl.Series) -> pl.Series:
-    """True for a word that says passed, false for one that says failed."""
-    passed = words.str.contains(f"(?i)^({_PASSED})$")
-    return passed.set(~passed & ~words.str.contains(f"(?i)^({_FAILED})$"), None)
+def categories_in(students: pl.DataFrame, names: Mapping[str, str]) -> pl.DataFrame:
+    """`names` names the columns. Values that differ only in letter case get the commonest form."""
+    cells = stacked(students.select(list(names)))
+    cells = cells.filter(~is_blank(cells["cell"]))
+    cells = cells.with_columns(value=tidied(cells["cell"]))
+    value = pl.col("value")
+    return cells.select(
+        person=students[ROW].gather(cells["at"]),
+        column=pl.Series(list(names.values()), dtype=pl.String).gather(cells["column"]),
+        value=value.mode().min().over("column", value.str.to_lowercase()),
+    )
 
 
 def aliases(
@@ -134,7 +120,5 @@ def aliases(
         parts = list(filter(None, [given] if isinstance(given, str) else given or ()))
         if parts:
             joined = rows.select(pl.concat_str(parts, separator=" ", ignore_nulls=True))
-            found[kind] = on_distinct(
-                joined.to_series(), lambda c: as_ids(tidied(c), file=table.file)
-            )
+            found[kind] = as_ids(tidied(joined.to_series()), file=table.file)
     return pl.DataFrame(found)

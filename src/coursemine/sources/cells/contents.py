@@ -1,52 +1,56 @@
-"""What a column of a student table holds, judged by its cells."""
+"""What the columns of a table of students hold, judged by their cells."""
 
-from typing import Literal
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 import polars as pl
 
-from coursemine.sources.assembly.gradebook import verdicts
 from coursemine.sources.cells import words
+from coursemine.sources.cells.marks import LETTER, verdict
 from coursemine.sources.cells.names import EMAIL, is_personal
 from coursemine.sources.cells.numbers import is_blank, is_number
+from coursemine.sources.cells.stacking import stacked
 from coursemine.sources.cells.times import looks_like_times
 
 Content = Literal["nothing", "private", "use", "ticks", "marks", "grades", "category"]
 
 YES = r"(?i)^(1([.,]0+)?(e\+0+)?|true|wahr|vrai|verdadero)$"
 NO = r"(?i)^(0([.,]0+)?(e\+0+)?|false|falsch|faux|falso)$"
-_TICK = r"^[xX✓✔☑]$"
+CHECK = r"^[✓✔☑✅]\x{FE0F}?$"
+# Yes by itself, and no in a column that also has checks.
+X = r"^[xX]$"
+_CROSS = r"^[✗✘❌☐]\x{FE0F}?$"
+# Such as student numbers, telephone numbers and Unix times.
+_LONG_NUMBER = r"^\+?\d{5,}$"
 _MOST_VALUES = 60
-_LONGEST_VALUE = 50
+_SENTENCE_OR_EMAIL = rf"(?s).{{51}}|(\S+\s+){{6}}\S|{EMAIL}"
 
 
-def content_of(header: str, cells: pl.Series) -> Content:
-    counts = cells.drop_nulls().str.normalize("NFKC").alias("cell").value_counts()
-    counts = counts.filter(~is_blank(counts["cell"]))
-    values, filled = counts["cell"], counts["count"].sum()
+class _Counts(NamedTuple):
+    """Of a column's cells, and of its distinct values."""
 
-    def mostly(fits: pl.Series) -> bool:
-        return counts["count"].filter(fits).sum() * 2 >= filled
+    cells: int
+    numbers: int
+    yes_or_no: int
+    verdicts: int
+    letters: int
+    ticks: int
+    values: int
+    numeric_values: int
+    other_numbers: int  # than 0 and 1
+    long_numbers: int
+    long_values: int
+    private_values: int
+    with_digits: int
+    spellings: int  # in one letter case
 
-    if values.is_empty():
-        return "marks" if words.sounds_like_marks(header) else "nothing"
-    if words.rank("private", header) is not None:
-        return "private"
-    numeric, yes_or_no = is_number(values), values.str.contains(f"{YES}|{NO}")
-    if mostly(yes_or_no) and not (numeric & ~yes_or_no).any():
-        return "use"
-    is_identity = any(words.rank(kind, header) is not None for kind in ("label", "number", "login"))
-    if is_identity and len(values) > 2:
-        return "private"
-    if values.str.contains(_TICK).all():
-        return "ticks"
-    # Most of a class may be absent from a resit.
-    if mostly(numeric) or (numeric.sum() > (~numeric).sum() and (~numeric).sum() <= 3):
-        return "private" if _are_long_numbers(values) else "marks"
-    if mostly(verdicts(values).is_not_null()) or (
-        words.sounds_like_marks(header) and mostly(values.str.contains(r"^[A-F][+*−-]?$"))
-    ):
-        return "grades"
-    return "category" if _is_category(header, values, int(filled)) else "private"
+
+def contents_of(headers: Sequence[str], columns: pl.DataFrame) -> list[Content]:
+    counts = _counts(columns)
+    return [
+        _content(header, counts.get(at), cells)
+        for at, (header, cells) in enumerate(zip(headers, columns, strict=True))
+    ]
 
 
 def identifies(header: str, cells: pl.Series, *, is_first: bool) -> bool:
@@ -58,24 +62,78 @@ def identifies(header: str, cells: pl.Series, *, is_first: bool) -> bool:
         return False
     if is_number(cells).sum() * 2 < len(cells):
         is_short = cells.str.count_matches(r"\S+") <= 6
-        return is_short.all() and (is_first or content_of(header, cells) == "private")
+        return is_short.all() and (
+            is_first or contents_of([header], cells.to_frame()) == ["private"]
+        )
     is_whole = cells.str.contains(r"^\d+$").all() and cells.is_unique().all()
-    return is_whole and (_are_long_numbers(cells) or (is_first and len(cells) >= 5))
+    are_long = cells.str.contains(_LONG_NUMBER).sum() > 0.9 * len(cells)
+    return is_whole and (are_long or (is_first and len(cells) >= 5))
 
 
-def _are_long_numbers(values: pl.Series) -> bool:
-    """Such as student numbers, telephone numbers and Unix times."""
-    return values.str.contains(r"^\+?\d{5,}$").sum() > 0.9 * len(values)
+def _counts(columns: pl.DataFrame) -> dict[int, _Counts]:
+    """By the column's place. An empty column has none."""
+    values = stacked(columns).group_by("column", "cell").len()
+    distinct = values["cell"].unique()
+    cell, times = pl.col("cell").str.normalize("NFKC"), pl.col("len")
+    kinds = distinct.to_frame().with_columns(
+        is_number=is_number(distinct),
+        is_answer=cell.str.contains(f"{YES}|{NO}"),
+        is_verdict=verdict(cell).is_not_null(),
+        is_letter=cell.str.contains(LETTER),
+        is_tick=cell.str.contains(f"{CHECK}|{X}|{_CROSS}"),
+        is_long_number=cell.str.contains(_LONG_NUMBER),
+        is_long=cell.str.len_chars() > 3,
+        is_private=cell.str.contains(_SENTENCE_OR_EMAIL) | is_personal(distinct),
+        has_digit=cell.str.contains(r"\d"),
+        spelling=cell.str.to_lowercase(),
+    )
+    values = values.join(kinds.filter(~is_blank(distinct)), on="cell")
+    counted = values.select(
+        "column",
+        cells=times,
+        numbers=times * pl.col("is_number"),
+        yes_or_no=times * pl.col("is_answer"),
+        verdicts=times * pl.col("is_verdict"),
+        letters=times * pl.col("is_letter"),
+        ticks=times * pl.col("is_tick"),
+        values=1,
+        numeric_values="is_number",
+        other_numbers=pl.col("is_number") & ~pl.col("is_answer"),
+        long_numbers="is_long_number",
+        long_values="is_long",
+        private_values="is_private",
+        with_digits="has_digit",
+        spellings=pl.struct("column", "spelling").is_first_distinct(),
+    )
+    return {at: _Counts(*sums) for at, *sums in counted.group_by("column").sum().rows()}
 
 
-def _is_category(header: str, values: pl.Series, filled: int) -> bool:
+def _content(header: str, counts: _Counts | None, cells: pl.Series) -> Content:
+    if counts is None:
+        return "marks" if words.sounds_like_marks(header) else "nothing"
+    half = counts.cells / 2
+    if words.rank("private", header) is not None:
+        return "private"
+    if counts.yes_or_no >= half and not counts.other_numbers:
+        return "use"
+    if counts.values > 2 and words.fits(header, "label", "number", "login"):
+        return "private"
+    if counts.ticks == counts.cells:
+        return "ticks"
+    # Most of a class may be absent from a resit.
+    worded = counts.values - counts.numeric_values
+    if counts.numbers >= half or worded < min(counts.numeric_values, 4):
+        return "private" if counts.long_numbers > 0.9 * counts.values else "marks"
+    if counts.verdicts >= half or (counts.letters >= half and words.sounds_like_marks(header)):
+        return "grades"
+    return "category" if _is_category(header, counts, cells) else "private"
+
+
+def _is_category(header: str, counts: _Counts, cells: pl.Series) -> bool:
     """A few short values that repeat. Names and remarks do not."""
-    if words.rank("prose", header) is not None or looks_like_times(values):
+    are_codes = not counts.long_values and counts.spellings <= 12
+    repeats = counts.spellings <= counts.cells * 2 / 3 or are_codes
+    if not repeats or counts.spellings > _MOST_VALUES or counts.private_values:
         return False
-    if (is_personal(values) | values.str.contains(EMAIL)).any():
-        return False
-    lengths = values.str.len_chars()
-    distinct = values.str.to_lowercase().n_unique()
-    repeats = distinct <= filled * 2 / 3 or ((lengths <= 3).all() and distinct <= 12)
-    is_sentence = (lengths > _LONGEST_VALUE) | (values.str.count_matches(r"\S+") > 6)
-    return repeats and distinct <= _MOST_VALUES and not is_sentence.any()
+    are_times = counts.long_values and counts.with_digits and looks_like_times(cells.unique())
+    return not are_times and not words.fits(header, "prose")

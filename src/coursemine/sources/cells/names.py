@@ -46,13 +46,6 @@ def as_ids(cells: pl.Series, *, file: str) -> pl.Series:
     return bare.str.replace(r"^(\d+)[.,]00?$", "${1}")
 
 
-def one_spelling(names: pl.Series) -> pl.Series:
-    """Where names differ only in letter case, the commonest form of each."""
-    frame = tidied(names).to_frame("name").with_columns(key=pl.col("name").str.to_lowercase())
-    commonest = pl.col("name").mode().min().over("key")
-    return frame.select(commonest.alias(names.name)).to_series()
-
-
 def on_distinct(cells: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """Do costly work once for each value, however often it repeats."""
     distinct = cells.drop_nulls().unique()

@@ -5,17 +5,19 @@ from dataclasses import dataclass
 import polars as pl
 
 from coursemine.errors import InputError
-from coursemine.language import Note, _, later
+from coursemine.language import _
 from coursemine.sources.options import ReadOptions
 
 # What people and programs write for nothing at all.
 BLANKS = ("", "-", "--", "–", "—", ".", "na", "n/a", "#n/a", "nan", "null", "\\n")
 
 _NUMBER = r"^[+-]?(\d+([.,]\d+)*[.,]?|[.,]\d+)([eE][+-]?\d{1,2})?$"
-_WORDS_AMONG_MARKS = later(
-    "{file}: cells in “{column}” that hold a word count as no mark: {count} ({words}; "
-    "first in row {row})."
-)
+_OUT_OF = r"/(\d+([.,]\d+)?)$"
+# An apostrophe or ="…" keeps a spreadsheet from changing a cell.
+_QUOTING = r"""^'|^="|"$"""
+# A unit, a star for a footnote, or the letter that goes with a mark.
+_AFTER_NUMBER = r"(\d)\s*(%|\*+|\([A-F][+−-]?\)|(?i:pts?|pkt|points?|punkte|puntos|marks?)\.?)$"
+_SMALL_OR_THOUSANDS = r"^[1-9]\.\d{3}$"
 
 
 @dataclass(frozen=True)
@@ -23,97 +25,123 @@ class Numbers:
     values: pl.Series
     # The cells that hold something other than a number or a blank; null elsewhere.
     words: pl.Series
-    # Of marks written as `7/10`.
-    maximum: float | None = None
-
-    def notes(self, *, file: str, column: str, rows: pl.Series) -> list[Note]:
-        """Tell of the words. Remarks are not quoted, since they may name someone."""
-        words = self.words.drop_nulls()
-        if words.is_empty():
-            return []
-        common = words.str.to_lowercase().unique(maintain_order=True)
-        shown = [word if _is_short_word(word) else "…" for word in common.head(5)]
-        values: dict[str, str | int | float] = {
-            "file": file,
-            "column": column,
-            "count": len(words),
-            "words": ", ".join(dict.fromkeys(shown)),
-            "row": rows.filter(self.words.is_not_null())[0],
-        }
-        return [Note(_WORDS_AMONG_MARKS, values)]
+    # Of the cells written as `7/10`.
+    maxima: pl.Series
 
 
-def read_numbers(cells: pl.Series, options: ReadOptions, *, file: str) -> Numbers:
-    """Read `7.5`, `7,5`, `1 234,5`, `53.50 %` and `7/10`. Blanks and `-` are null; 0 is 0."""
+def read_numbers(
+    cells: pl.Series, options: ReadOptions, *, file: str, columns: pl.Series | None = None
+) -> Numbers:
+    """Read `7.5`, `7,5`, `1 234,5`, `53.50 %` and `7/10`. Blanks and `-` are null; 0 is 0.
+
+    Where the cells are of several columns, `columns` says of which each is.
+    """
     cells = cells.cast(pl.String)
-    simple = cells.cast(pl.Float64, strict=False)
-    if simple.is_finite().sum() == cells.count() and options.decimal_mark != ",":
-        return Numbers(simple, cells.clear(len(cells)))
-    distinct = cells.drop_nulls().unique()
-    bare, maximum = _without_maximum(_bare(distinct))
-    numerals = bare.set(~bare.str.contains(_NUMBER), None)
-    mark = options.decimal_mark or _decimal_mark(numerals.drop_nulls(), file)
-    numbers = _parsed(numerals, mark)
-    is_word = numbers.is_null() & ~is_blank(distinct)
-    return Numbers(
-        cells.replace_strict(distinct, numbers, default=None, return_dtype=pl.Float64),
-        cells.set(~cells.is_in(distinct.filter(is_word).implode()), None),
-        maximum,
-    )
+    values = cells.cast(pl.Float64, strict=False)
+    values = values.set(~values.is_finite(), None)
+    maxima = values.clear(len(values))
+    unread = cells.filter(values.is_null()).drop_nulls().unique()
+    if options.decimal_mark == "," or unread.str.contains(r"\d").any() or _may_group(cells, values):
+        column = pl.lit(0) if columns is None else pl.lit(columns)
+        told = cells.to_frame("cell").with_columns(column=column)
+        values, maxima = _read_as_written(told, options.decimal_mark, file)
+        unread = cells.filter(values.is_null()).drop_nulls().unique()
+    said = unread.filter(~is_blank(unread)) if len(unread) else unread
+    if said.is_empty():
+        return Numbers(values, cells.clear(len(cells)), maxima)
+    is_word = values.is_null() & cells.is_in(said.implode())
+    return Numbers(values, cells.set(~is_word, None), maxima)
 
 
 def is_number(cells: pl.Series) -> pl.Series:
-    return _bare(cells).str.replace(r"/\d+([.,]\d+)?$", "").str.contains(_NUMBER)
+    numeral = _bare(pl.nth(0)).str.replace(_OUT_OF, "")
+    return cells.to_frame().select(numeral.str.contains(_NUMBER)).to_series()
 
 
 def is_blank(cells: pl.Series) -> pl.Series:
     return cells.str.strip_chars().str.to_lowercase().is_in(BLANKS).fill_null(True)
 
 
-def _bare(cells: pl.Series) -> pl.Series:
-    # An apostrophe or ="…" keeps a spreadsheet from changing a cell.
-    bare = cells.str.normalize("NFKC").str.replace_all(r"""^'|^="|"$|%$""", "").str.strip_chars()
-    grouped = bare.str.contains(r"^\S?\d{1,3}([\s'’]\d{3})+([.,]\d+)?$")
-    bare = bare.str.replace_all(r"[\s'’]", "").zip_with(grouped, bare)
-    return bare.str.replace(r"\s*/\s*", "/").str.replace("−", "-").str.replace("٫", ".")
+def _may_group(cells: pl.Series, values: pl.Series) -> bool:
+    return (values > 100).any() and cells.str.contains(_SMALL_OR_THOUSANDS).any()
 
 
-def _without_maximum(bare: pl.Series) -> tuple[pl.Series, float | None]:
-    """Fractions are marks only if they all have the same maximum."""
-    maxima = bare.str.extract(r"^[\d.,]+/(\d+([.,]\d+)?)$").drop_nulls().unique()
-    if len(maxima) != 1:
-        return bare, None
-    return bare.str.strip_suffix(f"/{maxima[0]}"), float(maxima[0].replace(",", "."))
+def _read_as_written(told: pl.DataFrame, mark: str | None, file: str) -> list[pl.Series]:
+    """The value and the maximum of each `cell`, as the other cells of its `column` settle them."""
+    distinct = told.drop_nulls("cell").unique()
+    forms = distinct.join(_forms(distinct["cell"].unique()), on="cell")
+    # Fractions are marks only if they all have the same maximum.
+    is_mixed = pl.col("maximum").drop_nulls().n_unique().over("column") > 1
+    forms = forms.filter(~(is_mixed & pl.col("maximum").is_not_null()))
+    marks = forms.group_by("column").agg(mark=pl.lit(mark) if mark else _decimal_mark())
+    forms = forms.join(marks, on="column")
+    _refuse_doubt(forms, file)
+    value = pl.when(pl.col("mark") == ".").then("with .").otherwise("with ,")
+    read = forms.select("column", "cell", value.alias("value"), "maximum")
+    found = told.join(read, on=["column", "cell"], how="left", maintain_order="left")
+    return [found["value"], found["maximum"]]
 
 
-def _decimal_mark(numerals: pl.Series, file: str) -> str:
+def _forms(cells: pl.Series) -> pl.DataFrame:
+    """The cells that are numbers: what each shows of the decimal mark, and its value by either."""
+    bare, numeral = pl.col("bare"), pl.col("numeral")
+    maximum = bare.str.extract(_OUT_OF).str.replace(",", ".").cast(pl.Float64, strict=False)
+    forms = cells.to_frame("cell").lazy().with_columns(bare=_bare(pl.col("cell")))
+    forms = forms.with_columns(numeral=bare.str.replace(_OUT_OF, ""), maximum=maximum)
+    forms = forms.filter(numeral.str.contains(_NUMBER))
     for mark, other in (".,", ",."):
-        with_mark = numerals.filter(numerals.str.contains(mark, literal=True))
-        if (~with_mark.str.contains(_grouped(mark, other))).any():
-            return mark
-    grouped = numerals.filter(numerals.str.contains(",", literal=True))
-    if grouped.is_empty() or grouped.str.count_matches(",").max() != 1:
-        return "," if numerals.str.contains(r"\..*\.").any() else "."
-    problem = _(
-        "The comma in {value} may be a decimal mark or may separate thousands. "
-        "Give --decimal-mark , or --decimal-mark . to say which.",
-        value=grouped.sort()[0],
+        shows = numeral.str.contains(mark, literal=True) & ~_is_grouped(numeral, mark, other)
+        value = _parsed(numeral, mark, other)
+        forms = forms.with_columns(shows.alias(f"shows {mark}"), value.alias(f"with {mark}"))
+    return forms.collect(engine="in-memory")
+
+
+def _decimal_mark() -> pl.Expr:
+    """Of a column. Null if it may be either."""
+    numeral = pl.col("numeral")
+    commas, dots = (numeral.str.count_matches(sign, literal=True) for sign in ",.")
+    # As in 980 beside 1.250.
+    is_small = numeral.str.contains(_SMALL_OR_THOUSANDS) | (dots == 0)
+    may_group = is_small.all() & (dots.max() == 1) & (pl.col("with .").max() > 100)
+    return (
+        pl.when(pl.col("shows .").any())
+        .then(pl.lit("."))
+        .when(pl.col("shows ,").any())
+        .then(pl.lit(","))
+        .when((commas.max() == 1) | may_group)
+        .then(None)
+        .when(dots.max() > 1)
+        .then(pl.lit(","))
+        .otherwise(pl.lit("."))
     )
-    raise InputError(problem, file=file)
 
 
-def _parsed(numerals: pl.Series, mark: str) -> pl.Series:
+def _refuse_doubt(forms: pl.DataFrame, file: str) -> None:
+    doubtful = forms.filter(pl.col("mark").is_null(), pl.col("with .") != pl.col("with ,"))
+    if not doubtful.is_empty():
+        problem = _(
+            "The sign in {value} may be a decimal mark or may separate thousands. "
+            "Give --decimal-mark , or --decimal-mark . to say which is the decimal mark.",
+            value=doubtful["numeral"].min(),
+        )
+        raise InputError(problem, file=file)
+
+
+def _bare(cells: pl.Expr) -> pl.Expr:
+    bare = cells.str.normalize("NFKC").str.replace_all(_QUOTING, "").str.strip_chars()
+    bare = bare.str.replace(_AFTER_NUMBER, "${1}").str.replace(r"\s*/\s*", "/")
+    bare = bare.str.replace("−", "-", literal=True).str.replace("٫", ".", literal=True)
+    spaced = r"^(\S?\d{1,3})[\s'’](\d{3})(?:[\s'’](\d{3}))?(?:[\s'’](\d{3}))?([.,]\d+)?$"
+    return bare.str.replace(spaced, "${1}${2}${3}${4}${5}")
+
+
+def _parsed(numerals: pl.Expr, mark: str, other: str) -> pl.Expr:
     """The other mark groups thousands where it can; elsewhere someone typed it as the decimal."""
-    other = "," if mark == "." else "."
-    grouped = numerals.str.contains(_grouped(other, mark)).fill_null(False)
-    ungrouped = numerals.str.replace_all(other, "", literal=True).zip_with(grouped, numerals)
-    numbers = ungrouped.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    return numbers.set(numbers.is_infinite(), None)
+    ungrouped = numerals.str.replace_all(other, "", literal=True)
+    plain = pl.when(_is_grouped(numerals, other, mark)).then(ungrouped).otherwise(numerals)
+    numbers = plain.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    return pl.when(numbers.is_finite()).then(numbers)
 
 
-def _grouped(between: str, decimal: str) -> str:
-    return rf"^[+-]?[1-9]\d{{0,2}}([{between}]\d{{3}})+([{decimal}]\d*)?$"
-
-
-def _is_short_word(word: str) -> bool:
-    return len(word) <= 15 and not any(sign.isspace() or sign == "@" for sign in word)
+def _is_grouped(numerals: pl.Expr, between: str, decimal: str) -> pl.Expr:
+    return numerals.str.contains(rf"^[+-]?[1-9]\d{{0,2}}([{between}]\d{{3}})+([{decimal}]\d*)?$")

@@ -2,27 +2,28 @@
 
 import re
 import unicodedata
+from functools import cache, lru_cache
 
 import polars as pl
-
-from coursemine.sources.documents.table import plain
 
 _STUDENT = (
     "student|user|learner|participant|pupil|candidate|applicant|person|actor|member|who"
     "|studierender?|teilnehmer(in)?|schuler(in)?|nutzer(in)?|benutzer|estudiante|alumn[oa]"
     "|usuario|etudiante?|eleve|utilisateur|alun[oa]|studente|utente|leerling|uzytkownik"
+    "|студент(ка)?|opiskelija|ogrenci|学生|生徒|학생"
 )
 _ACTIVITY = (
     "activity|resource|content|object|page|material|asset|lesson|video|what|aktivitat|ressource"
-    "|actividad|recurso|activite|atividade|attivita|activiteit"
+    "|actividad|recurso|activite|atividade|attivita|activiteit|教材|ресурс"
 )
 _ITEM = "(grade)?item|assessment|assignment|exam|test|quiz|task|exercise|aufgabe|prufung|tarea"
 _MARK = (
     "marks?|grades?|score|points?|result|note|punkte|ergebnis|bewertung|nota|calificacion"
-    "|puntuacion|resultat|resultado|voto|cijfer|ocena"
+    "|puntuacion|resultat|resultado|voto|cijfer|ocena|оценка|балл|arvosana|betyg|成績|成绩|点数"
 )
 _NAMED = "(name|title|label)"
 
+IDENTITIES = ("label", "email", "number", "login", "name", "first_name", "last_name")
 # For each role, patterns for a whole header as `key` gives it. The earlier pattern wins.
 HEADERS = {
     "label": (
@@ -34,34 +35,40 @@ HEADERS = {
     "number": (
         f"({_STUDENT}|id|roll|reg(istration)?|matric(ulation)?)(number|no|nr|num(mer|ero)?)",
         "matr(ikel)?(nummer|nr)|matricul[ae]|matricola|sis(user)?id|dni|nia|numeroetudiant",
+        "学籍番号|学生番号|学号|學號|학번|opiskelijanumero|nralbumu",
     ),
     "login": ("username|login(id|name)?|netid|benutzername|anmeldename",),
     "email": (".*e?mail(address|adresse)?|correo.*|.*courriel",),
     "name": (
         f"({_STUDENT}|full|display|sortable|userfull)?name|nombre(completo)?|nom(complet)?|nome"
-        "|naam|vollstandigername|nombreyapellidos|apellidosynombre|nomprenom",
+        "|naam|vollstandigername|nombreyapellidos|apellidosynombre|nomprenom"
+        "|nomecompleto|namn|navn|nimi|imieinazwisko|adsoyad|фио|піб|氏名|名前|姓名|이름|성명",
     ),
     "first_name": (
-        f"({_STUDENT})?(first|given|fore)names?|first|vorname|prenom|voornaam|imie|fornamn",
+        f"({_STUDENT})?(first|given|fore)names?|first|vorname|prenom|voornaam|imie|fornamn"
+        "|fornavn|etunimi|jmeno|имя|імя|ονομα|名",
     ),
     "last_name": (
         f"({_STUDENT})?(last|family|sur)name|last|nachname|familienname|apellidos?|nomdefamille"
-        "|sobrenome|cognome|achternaam|nazwisko|efternamn",
+        "|sobrenome|cognome|achternaam|nazwisko|efternamn|etternavn|efternavn|sukunimi"
+        "|prijmeni|soyad|фамилия|прізвище|επωνυμο|姓",
     ),
     "activity": (
         f"({_ACTIVITY}){_NAMED}",
         "eventcontext|context|ereigniskontext|contextodelevento|kontekstzdarzenia",
         _ACTIVITY,
         f"({_ACTIVITY})id|id({_ACTIVITY}|site)",
+        f"(lecture|session|recording){_NAMED}|lecture",
     ),
     "item": (f"({_ITEM}){_NAMED}", _ITEM, f"({_ITEM})id|id({_ITEM})"),
     "time": (
         ".*submitted(at|on|date)|(date|time)submitted|submission(date|time)",
         "(event|access)?(timestamp|datetime)|timecreated|created(at)?|eventtime|ts|when",
-        "(event|access|view)?date|datum|fecha|data|day|tag|dia|jour",
+        "(event|access|view)?date|datum|fecha|data|day|tag|dia|jour|дата|日時|日付|日期",
         "time|zeit(punkt)?|uhrzeit|hora|heure|ora|tijd|czas",
     ),
     "action": ("eventname|ereignisname|verb|eventtype", "action|event|aktion|accion|acao"),
+    "status": ("(completion)?(status|state)|estado|statut|stato",),
     "count": ("(sum|num|n|total)?(clicks?|views|hits|visits)(count)?|count|used|viewed",),
     "kind": (f"({_ACTIVITY}|{_ITEM})(type|kind)", "component|komponente|skladnik|type|kind"),
     "course": (
@@ -69,7 +76,7 @@ HEADERS = {
         "course(id|code)?",
     ),
     "role": ("(user|course)?role(name)?|rolle|rol",),
-    "group": ("group(name)?|groups|gruppe|grupo|groupe|gruppo|groep|grupa",),
+    "group": ("group(name)?|groups|gruppe|grupo|groupe|gruppo|groep|grupa|группа|група",),
     "mark": (_MARK, f"({_ITEM}|raw|final)({_MARK})", "value|pointsnumerator"),
     "maximum": (
         f"({_ITEM})?(max(imum)?({_MARK})?|outof|pointspossible|pointsdenominator|possible({_MARK})?)",
@@ -90,7 +97,8 @@ HEADERS = {
         ".*(comments?|feedback|remarks?|notes|kommentar|bemerkung(en)?|comentarios?|commentaires?"
         "|observaciones)|note|(?!(course|session|group|class|section|school|program|team)).*name"
         "|tutor(in)?|teacher|instructor|lecturer|grader|marker|supervisor|advis[oe]r|mentor|ta"
-        "|partner|dozent(in)?|betreuer(in)?|profesor|enseignant|initials|(graded|marked)by",
+        "|partner|dozent(in)?|betreuer(in)?|profesor|enseignant|initials|(graded|marked)by"
+        "|отчество",
     ),
 }
 
@@ -113,14 +121,24 @@ _KINDS = {
 
 # The earlier pattern wins: "the status of the submission has been viewed" is no submission.
 _ACTIONS = {
+    "nothing": r"^(not|no|never|nicht|non|pas|não|sin)\b|^un(read|seen|viewed|opened|watched)$"
+    "|^(missing|absent)$",
     "other": "(attempt|submission|summary|feedback|discussion|chapter).*(view|updat|duplicat)"
-    r"|completion updated|subscri|\bun(submit|complet)|\bnot\b|delet|post updated|preview",
+    r"|completion updated|subscri|\bun(submit|complet)|\bnot\b|delet|post updated|preview"
+    "|incomplet|in progress",
     "viewed": r"view|open|\bread|download|access|visit|click|play|watch|launch|ange(zeigt|sehen)"
     "|vist[oa]|consult|visualiz",
     "submitted": r"submit|^submission$|hand(ed)?.?in|abgegeben|entregad|remis",
     "attempted": "attempt|answer(ed)?$|^start|versuch|intento|tentative",
     "posted": "post|repl(y|ied)|discussion created",
-    "completed": "complet|finish|abgeschlossen",
+    "completed": "complet|finish|abgeschlossen|^done$",
+}
+# Headers that say what a row's student did, over yes and no or over a date.
+_DEEDS = {
+    "viewed": "viewed|opened|accessed|watched|downloaded|visited|attended|used|read|seen",
+    "attempted": "attempted|tried",
+    "submitted": "submi(tted|ssion)|handedin",
+    "completed": "completed?|completion|done",
 }
 
 _ROLES = {
@@ -131,22 +149,38 @@ _ROLES = {
 }
 
 
+@lru_cache(maxsize=1 << 14)
 def key(header: str) -> str:
     """A header without case, accents, spaces and signs."""
-    return plain(unicodedata.normalize("NFKD", header))
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", header).casefold()))
 
 
 def rank(role: str, header: str) -> int | None:
     """How well a header fits a role, 0 being best."""
-    name = key(header)
-    return next((at for at, fit in enumerate(HEADERS[role]) if re.fullmatch(fit, name)), None)
+    found = _pattern(role).fullmatch(key(header))
+    return int(found.lastgroup[1:]) if found and found.lastgroup else None
+
+
+def fits(header: str, *roles: str) -> bool:
+    return any(rank(role, header) is not None for role in roles)
+
+
+@cache
+def _pattern(role: str) -> re.Pattern[str]:
+    either = "|".join(f"(?P<_{at}>{fit})" for at, fit in enumerate(HEADERS[role]))
+    # As in `key`, which takes Korean syllables apart.
+    return re.compile(unicodedata.normalize("NFKD", either))
 
 
 def sounds_like_marks(header: str) -> bool:
-    return (
-        re.search(f"{_MARK}|{_ITEM}|total|final|klausur|^(ex|hw|cw|[qg])\\d", key(header))
-        is not None
-    )
+    return bool(re.search(f"{_MARK}|{_ITEM}|total|final|klausur|^(ex|hw|cw|[qg])\\d", key(header)))
+
+
+def deed(header: str) -> str | None:
+    """The action that a header such as "Completed" or "Date viewed" names."""
+    around = "(is|has|was|date|time|first|last|.+(?=submi))?({})(at|on|date|time)?"
+    said = (name for name, fit in _DEEDS.items() if re.fullmatch(around.format(fit), key(header)))
+    return next(said, None)
 
 
 def kinds(words: pl.Series) -> pl.Series:

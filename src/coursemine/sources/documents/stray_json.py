@@ -9,7 +9,6 @@ from coursemine.sources.options import ReadOptions
 
 # Some answers of Moodle's web services are about people, but are only a piece of the course.
 _SAVED_ANSWER = re.compile(r"(^|/)(core|mod|enrol|gradereport)_[a-z_]*get_[a-z_]+\.[^/]*$")
-_PERSONAL = ("label", "number", "login", "email", "name", "first_name", "last_name")
 _OF_ANYTHING = re.compile(r"u?id|identifier|idnumber|(full|display)?name|first|last")
 
 
@@ -20,7 +19,7 @@ def is_stray(records: Records, table: Table, options: ReadOptions, *, found: boo
     if not found or any(map(table.has, options.columns.values())):
         return False
     keys = [header for header in table.header if not _OF_ANYTHING.fullmatch(words.key(header))]
-    personal = any(words.rank(role, key) is not None for role in _PERSONAL for key in keys)
+    personal = any(words.fits(key, *words.IDENTITIES) for key in keys)
     return not personal or any(_holds_records(value) for value in records.head)
 
 

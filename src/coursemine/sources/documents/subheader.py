@@ -1,11 +1,12 @@
 """Rows under the header that still belong to it: units, weights, or a second row of headers."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
-from coursemine.sources.assembly.gradebook import NO_MARK
 from coursemine.sources.cells import words
+from coursemine.sources.cells.marks import NO_MARK
 from coursemine.sources.cells.numbers import BLANKS
 from coursemine.sources.documents.table import ROW, Table
 
@@ -21,19 +22,32 @@ _LABEL = re.compile(
     r"[(\[]?(units?|einheit|unidad|unité|weight(s|ing)?|gewicht(ung)?|peso|coefficient"
     rf"|{_POINTS}|(due )?date|deadline|pass mark)[)\]:]?"
 )
-_IDENTITIES = ("label", "number", "login", "email", "name", "first_name", "last_name")
 
 
 def without_subheader(table: Table) -> Table:
-    """A column that has no header takes the text of such a row."""
     rows = table.head.head(_ROWS_SEEN).drop(ROW).fill_null("").rows()
-    cells = [["" if cell.lower() in BLANKS else cell.lower() for cell in row] for row in rows]
+    cells = [["" if cell in BLANKS else cell for cell in map(str.lower, row)] for row in rows]
     header, skipped = table.header, []
     for at, row in enumerate(cells[:_MOST_ROWS]):
-        if _is_subheader(row, cells[at + 1 :]):
+        heads_names = any(
+            not above and words.fits(cell, *words.IDENTITIES)
+            for above, cell in zip(header, row, strict=True)
+        )
+        if (heads_names and not at) or _is_subheader(row, cells[at + 1 :]):
             skipped.append(table.head[ROW][at])
-            header = tuple(own or text for own, text in zip(header, rows[at], strict=True))
+            header = tuple(_joined(header, rows[at]))
     return replace(table, header=header, subheader=tuple(skipped)) if skipped else table
+
+
+def _joined(header: Sequence[str], below: Sequence[str]) -> Iterator[str]:
+    """A column without a header takes the text below, after that of a cell that spans it."""
+    spanning = ""
+    for at, (own, text) in enumerate(zip(header, below, strict=True)):
+        if own:
+            spans = at + 1 < len(header) and text and below[at + 1] and not header[at + 1]
+            spanning = own if spans else ""
+        is_spanned = spanning and text and not words.fits(text, *words.IDENTITIES)
+        yield f"{spanning} {text}" if is_spanned else own or text
 
 
 def _is_subheader(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
@@ -54,9 +68,10 @@ def _is_subheader(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     if any(cell in column or re.match(NO_MARK, cell) for cell, column, _counted in filled):
         return False
     if own:
-        return any(words.rank(kind, cell) is not None for kind in _IDENTITIES for cell in own)
+        return any(words.fits(cell, *words.IDENTITIES) for cell in own)
     return len(over_numbers) > max(1, sum(counted) / 2) and len(set(over_numbers)) > 1
 
 
+@lru_cache(maxsize=1 << 12)
 def _is_value(cell: str) -> bool:
     return bool(_VALUE.fullmatch(cell))

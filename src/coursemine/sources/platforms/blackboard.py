@@ -7,8 +7,10 @@ import polars as pl
 from coursemine.course.model import CourseData
 from coursemine.language import later
 from coursemine.sources.assembly import tally
-from coursemine.sources.assembly.gradebook import Graded, aliases, is_summary, read_gradebook
+from coursemine.sources.assembly.gradebook import Graded, aliases, read_gradebook
+from coursemine.sources.assembly.summaries import are_summaries
 from coursemine.sources.cells.numbers import is_number
+from coursemine.sources.cells.stacking import stacked
 from coursemine.sources.documents.table import Table
 from coursemine.sources.options import ReadOptions
 
@@ -37,11 +39,10 @@ def read(table: Table, options: ReadOptions) -> list[CourseData]:
     last, first, login, number, _access, available = _identities(table, items)
     is_preview = pl.col(login).str.ends_with("_previewuser") if login else pl.lit(False)
     nameless = pl.all_horizontal(pl.col(c).is_null() for c in (last, login, number, "0") if c)
-    rows = table.rows().with_columns(
-        pl.col(list(items)).str.replace(_WAITING, "${1}"),
-        tally.reason(
-            (is_preview | nameless | is_summary([last, first, login, number]), tally.NOT_A_STUDENT)
-        ),
+    rows = _without_waiting(table.rows(), list(items))
+    is_summary = pl.lit(are_summaries(rows, [last, first, login, number]))
+    rows = rows.with_columns(
+        tally.reason((is_preview | nameless | is_summary, tally.NOT_A_STUDENT))
     )
     students = tally.used(rows)
     people = aliases(table, students, name=[first, last], login=login, number=number)
@@ -55,6 +56,14 @@ def read(table: Table, options: ReadOptions) -> list[CourseData]:
         if item["display"].lower() != "text" or is_number(students[column]).any()
     ]
     return [read_gradebook(table, rows, graded, options, kind=KIND, people=people, has_roster=True)]
+
+
+def _without_waiting(rows: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
+    cells = stacked(rows.select(columns))
+    waiting = [
+        columns[at] for at in cells.filter(pl.col("cell").str.ends_with(")"))["column"].unique()
+    ]
+    return rows.with_columns(pl.col(waiting).str.replace(_WAITING, "${1}"))
 
 
 def _identities(table: Table, items: dict[str, re.Match[str]]) -> list[str | None]:
@@ -78,5 +87,5 @@ def _graded(column: str, item: re.Match[str], *, is_total: bool) -> Graded:
         100 if is_percentage else maximum or None,
         item["id"],
         "percentage" if is_percentage else None,
-        is_scale=display.startswith(("letter", "complete")),
+        may_be_scale=display.startswith(("letter", "complete")),
     )

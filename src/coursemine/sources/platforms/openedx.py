@@ -117,7 +117,7 @@ def _event(row: int, line: _Line, ids: dict[str | None, Any]) -> Event:
         if event == "problem_check" and details is _NO_DETAILS:
             return left_out(row)
         if event == "problem_check":
-            passed = details.success == "correct" if details.success else None
+            passed = None if details.success is None else details.success in ("correct", True)
             result = Result(details.grade, details.max_grade, passed, details.attempts)
     return row, _who(user, login, role), what, line.time, None, result
 

@@ -9,7 +9,6 @@ from coursemine.course.schema import DAY_ZERO, TIME
 from coursemine.language import Note, later
 from coursemine.sources.assembly import tally
 from coursemine.sources.assembly.courses import telling
-from coursemine.sources.assembly.gradebook import verdicts
 from coursemine.sources.assembly.related import (
     KEY,
     Related,
@@ -19,6 +18,7 @@ from coursemine.sources.assembly.related import (
     looked_up,
     with_traces,
 )
+from coursemine.sources.cells.marks import verdict
 from coursemine.sources.documents.table import Table
 from coursemine.sources.options import ReadOptions
 
@@ -83,8 +83,8 @@ _KINDS = {
 _PASS_MARK = 40
 _FINAL = "final_result"
 _WITHDRAWN = later(
-    "Students who withdrew are counted, and have no final result. "
-    "To leave them out, give --where marked:final_result."
+    "Students who withdrew are counted, but neither passed nor failed. To look at them, give "
+    "--where final_result=Withdrawn; to leave them out, --where marked:final_result."
 )
 
 
@@ -169,7 +169,7 @@ def _assessments(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _categories(students: pl.DataFrame) -> pl.DataFrame:
-    on = _CATEGORIES.split()
+    on = [*_CATEGORIES.split(), _FINAL]
     return students.unpivot(on, index=["course", "person"], variable_name="column").drop_nulls()
 
 
@@ -189,7 +189,7 @@ def _marks(
     )
     final = pl.lit(_FINAL, KEY).alias("item")
     outcomes = students.select("course", "person", final, label=_FINAL)
-    outcomes = outcomes.with_columns(passed=verdicts(students[_FINAL])).drop_nulls("passed")
+    outcomes = outcomes.with_columns(passed=verdict(pl.col("label"))).drop_nulls("passed")
     totals = students.select("course").unique()
     totals = totals.with_columns(final, name=pl.lit(_FINAL), kind=pl.lit("total"))
     scores = results.select("course", "person", "value", item="activity").drop_nulls("value")

@@ -7,7 +7,8 @@ import polars as pl
 from coursemine.course.model import CourseData
 from coursemine.language import later
 from coursemine.sources.assembly import tally
-from coursemine.sources.assembly.gradebook import Graded, aliases, is_summary, read_gradebook
+from coursemine.sources.assembly.gradebook import Graded, aliases, read_gradebook
+from coursemine.sources.assembly.summaries import are_summaries
 from coursemine.sources.cells.numbers import read_numbers
 from coursemine.sources.documents.table import Table
 from coursemine.sources.options import ReadOptions
@@ -43,14 +44,8 @@ def read(table: Table, options: ReadOptions) -> list[CourseData]:
     # The sign keeps a spreadsheet from dropping an id's leading zeros.
     rows = table.rows().with_columns(named.str.strip_prefix("#").replace("", None))
     is_demo = pl.any_horizontal(named.str.contains("(?i)^zz(student|demo)$"))
-    rows = rows.with_columns(
-        tally.reason(
-            (
-                is_demo | is_summary(identities) | pl.all_horizontal(named.is_null()),
-                tally.NOT_A_STUDENT,
-            )
-        )
-    )
+    no_student = is_demo | are_summaries(rows, identities) | pl.all_horizontal(named.is_null())
+    rows = rows.with_columns(tally.reason((no_student, tally.NOT_A_STUDENT)))
     rows, totals = _totals(table, rows, options)
     people = aliases(table, tally.used(rows), number=number, login=login, email=email, name=name)
     graded = _items(table) + totals
@@ -78,7 +73,6 @@ def _graded(column: str, item: re.Match[str]) -> Graded:
         "subtotal" if form in ("formula grade", "calculated grade") else "manual",
         float(maximum[1].replace(",", ".")) if maximum and not is_symbol else None,
         display="letter" if is_symbol else None,
-        is_scale=is_symbol,
     )
 
 

@@ -7,14 +7,14 @@ import polars as pl
 from coursemine.course.model import CourseData
 from coursemine.language import later
 from coursemine.sources.assembly import tally
-from coursemine.sources.assembly.gradebook import Graded, aliases, read_gradebook
+from coursemine.sources.assembly.gradebook import Graded, aliases, maxima_in, read_gradebook
 from coursemine.sources.cells.names import tidied
-from coursemine.sources.cells.numbers import read_numbers
 from coursemine.sources.documents.table import ROW, Table
 from coursemine.sources.options import ReadOptions
 
 KIND = later("Canvas gradebook")
 
+_MAXIMA = "(?i)^points possible$"
 _ASSIGNMENT = re.compile(r"(?P<name>.+?)\s*\((?P<id>\d+)\)", re.DOTALL)
 # An assignment group's name may stand before it, and a grading period after it.
 _SUM = re.compile(
@@ -26,7 +26,7 @@ _SUM = re.compile(
 
 def recognises(table: Table) -> bool:
     names = table.has("Student") or table.has("LastName", "FirstName")
-    has_maxima = table.head["0"].head(3).str.contains("(?i)^points possible$").any()
+    has_maxima = table.head["0"].head(3).str.contains(_MAXIMA).any()
     has_assignments = any(map(_ASSIGNMENT.fullmatch, table.header))
     return (
         names
@@ -39,8 +39,8 @@ def read(table: Table, options: ReadOptions) -> list[CourseData]:
     name = [table.column(header) for header in ("Student", "FirstName", "LastName")]
     user, login = table.column("ID") or "1", table.column("SIS Login ID")
     rows = table.rows()
-    is_maxima = pl.any_horizontal(pl.col(table.columns).str.contains("(?i)^points possible$"))
-    maxima = rows.filter(is_maxima & pl.col(user).is_null())
+    is_maxima = pl.any_horizontal(pl.col({*filter(None, name), "0"}).str.contains(_MAXIMA))
+    maxima = rows.filter(pl.col(user).is_null()).filter(is_maxima)
     no_student = pl.col(user).is_null() | _is_test_student(list(filter(None, name)), login)
     rows = rows.with_columns(tally.reason((no_student, tally.NOT_A_STUDENT)))
     students = tally.used(rows)
@@ -70,16 +70,15 @@ def _is_test_student(name: list[str], login: str | None) -> pl.Expr:
 
 
 def _assignments(table: Table, maxima: pl.DataFrame, options: ReadOptions) -> list[Graded]:
-    def maximum(column: str) -> float | None:
-        return (
-            next(iter(read_numbers(maxima[column], options, file=table.file).values), None) or None
-        )
-
+    items = {
+        column: item
+        for column, header in zip(table.columns, table.header, strict=True)
+        if (item := _ASSIGNMENT.fullmatch(header)) and not _SUM.fullmatch(header)
+    }
+    out_of = maxima_in(maxima, list(items), options, table.file)
     return [
-        Graded(column, item["name"], maximum=maximum(column), lms_id=item["id"])
-        for column in table.columns
-        if (item := _ASSIGNMENT.fullmatch(table.header_of(column)))
-        and not _SUM.fullmatch(table.header_of(column))
+        Graded(column, item["name"], maximum=out_of.get(column), lms_id=item["id"])
+        for column, item in items.items()
     ]
 
 
@@ -97,21 +96,21 @@ def _sums(table: Table) -> list[Graded]:
             sums[name] = (
                 Graded(column, name, kind, 100, display="percentage")
                 if what.endswith("score")
-                else Graded(column, name, kind, display="letter", is_scale=True)
+                else Graded(column, name, kind, display="letter")
             )
     return list(sums.values())
 
 
 def _sections(students: pl.DataFrame, column: str | None) -> pl.DataFrame:
-    cells = tidied(students[column]) if column else pl.Series([], dtype=pl.String)
-    alone = set(cells.drop_nulls())
+    cells = tidied(students[column]) if column else pl.lit(None, pl.String)
+    people = students.select(person=ROW, cell=cells).drop_nulls()
+    alone = set(people["cell"].unique())
 
-    def sections(cell: str | None) -> list[str]:
+    def sections(cell: str) -> list[str]:
         """Several are written "A, B, and C", but one may also be called "Art and Design"."""
-        parts = re.split(r",? and |, ", cell or "")
-        return parts if alone.issuperset(parts) else [cell] if cell else []
+        parts = re.split(r",? and |, ", cell)
+        return parts if alone.issuperset(parts) else [cell]
 
-    pairs = zip(students[ROW], cells, strict=False)
-    rows = [(person, group) for person, cell in pairs for group in sections(cell)]
-    schema = {"person": pl.UInt32, "group": pl.String}
-    return pl.DataFrame(rows, schema=schema, orient="row")
+    pairs = [(cell, group) for cell in alone for group in sections(cell)]
+    groups = pl.DataFrame(pairs, {"cell": pl.String, "group": pl.String}, orient="row")
+    return people.join(groups, on="cell", maintain_order="left_right")

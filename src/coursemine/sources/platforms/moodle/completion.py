@@ -8,36 +8,44 @@ import polars as pl
 from coursemine.course.build import build
 from coursemine.course.model import CourseData, FileAccount
 from coursemine.language import later
-from coursemine.sources.cells.names import tidy
+from coursemine.sources.cells.names import on_distinct, tidy
 from coursemine.sources.cells.times import read_times
+from coursemine.sources.documents.glance import columns_like
 from coursemine.sources.documents.table import ROW, Table
 from coursemine.sources.options import ReadOptions
-from coursemine.sources.platforms.moodle.identities import columns_moved, email_column, identities
-from coursemine.sources.platforms.moodle.log_columns import letters, share
+from coursemine.sources.platforms.moodle.identities import (
+    columns_moved,
+    email_column,
+    identities,
+)
+from coursemine.sources.platforms.moodle.log_columns import letters
 
 # Whether the pass grade was reached, or which teacher set the state.
 _REMARK = r"\s*[(（].*"
 # Written out, or as a spreadsheet counts days.
 _TIME = r"\d\D.*\d:\d\d|\d\D+\d+\D+\d|^\d{5}[.,]\d+$"
-_FEW = 6
+_WORDS = r"^\p{L}[^@]*$"
+_FEW, _ALL = 6, 0.999
 
 
 def recognises(table: Table) -> bool:
-    return _name_column(table) is not None and (bool(_pairs(table)) or _is_jumbled(table))
+    name = _name_column(table)
+    return name is not None and (bool(_pairs(table, name)) or _is_jumbled(table, name, []))
 
 
 def read(table: Table, options: ReadOptions) -> list[CourseData]:
-    rows, pairs, name = table.rows(), _pairs(table), _name_column(table)
+    rows, name = table.rows(), _name_column(table)
     assert name
-    if _is_jumbled(table):
+    pairs = _pairs(table, name)
+    if _is_jumbled(table, name, pairs):
         raise columns_moved(table)
-    rest = [column for column in table.columns if column not in chain([name], *pairs)]
-    rest = [c for c in rest if int(c) < int(pairs[0][0]) or c == email_column(table, rest)]
-    people = identities(table, rows, [name], rest)
-    cells = pl.concat(
-        rows.select(person=ROW, activity=pl.lit(number), state=state, cell=time)
-        for number, (state, time) in enumerate(pairs)
+    taken = {name, *chain(*pairs)}
+    rest = [column for column in table.columns if column not in taken]
+    email = email_column(table, rest)
+    people = identities(
+        table, rows, [name], [c for c in rest if int(c) < int(pairs[0][0]) or c == email]
     )
+    cells = _timed_states(rows, pairs)
     times = read_times(cells["cell"], options, file=table.file, usual_order="dmy")
     done = _completed(cells.with_columns(time=times.values))
     if done.is_empty() and 2 * cells["cell"].count() > max(cells.height // 4, _FEW):
@@ -65,23 +73,37 @@ def read(table: Table, options: ReadOptions) -> list[CourseData]:
 def _name_column(table: Table) -> str | None:
     """Moodle gives it no header."""
     head = table.head
-    worded = (c for c in table.columns if share(head[c], r"^\p{L}[^@]*$") > 0.5)
-    varied = [c for c in worded if 2 * head[c].drop_nulls().n_unique() > head.height]
+    varied = [
+        c for c in columns_like(table, _WORDS) if 2 * head[c].drop_nulls().n_unique() > head.height
+    ]
     return min(varied, key=lambda column: bool(table.header_of(column)), default=None)
 
 
-def _is_jumbled(table: Table) -> bool:
+def _is_jumbled(table: Table, name: str, pairs: list[tuple[str, str]]) -> bool:
     """Whether states and times are as many as in this report, but do not stand in pairs."""
     head = table.head
-    repeats = Counter(table.header)
-    times = [c for c in table.columns if repeats[table.header_of(c)] > 1]
-    times = [c for c in times if share(head[c], _TIME) > 0.9]
-    if len(times) < 2 or table.header_of(_name_column(table) or "0"):
+    if table.header_of(name):
         return False
-    whole = [c for c in table.columns if head[c].count() == head.height]
-    states = [c for c in whole if share(head[c], r"^\p{L}[^@]*$") == 1]
-    states = [c for c in states if head.select(state=c).select(_state()).n_unique() <= 3]
-    return len(states) >= len(times) and not {time for _s, time in _pairs(table)} >= set(times)
+    repeats, paired = Counter(table.header), {time for _state, time in pairs}
+    times = [c for c in columns_like(table, _TIME, 0.9) if repeats[table.header_of(c)] > 1]
+    if len(times) < 2 or paired >= set(times):
+        return False
+    states = [c for c in columns_like(table, _WORDS, _ALL) if not head[c].has_nulls()]
+    return sum(_states(head[column]).n_unique() <= 3 for column in states) >= len(times)
+
+
+def _timed_states(rows: pl.DataFrame, pairs: list[tuple[str, str]]) -> pl.DataFrame:
+    """For each student and activity the `state`, and the `cell` of its time."""
+    states, times = (pl.concat([rows[c] for c in columns]) for columns in zip(*pairs, strict=True))
+    place = pl.int_range(len(states), dtype=pl.UInt32, eager=True)
+    return pl.DataFrame(
+        {
+            "person": rows[ROW].gather(place % rows.height),
+            "activity": place // rows.height,
+            "state": on_distinct(states, _states),
+            "cell": times,
+        }
+    )
 
 
 def _completed(cells: pl.DataFrame) -> pl.DataFrame:
@@ -89,34 +111,33 @@ def _completed(cells: pl.DataFrame) -> pl.DataFrame:
 
     A time alone is not enough, since it stays when a completion is taken back.
     """
-    timed = cells.with_columns(_state()).filter(pl.col("cell").is_not_null().all().over("state"))
+    timed = cells.group_by("state").agg(pl.col("cell").is_not_null().all()).filter("cell")
     states = set(timed["state"].drop_nulls())
     negations = {state for state in states for other in states if other in state and other != state}
-    return timed.filter(pl.col("state").is_in(states - negations))
+    return cells.filter(pl.col("state").is_in(states - negations))
 
 
-def _state() -> pl.Expr:
-    return letters(pl.col("state").str.replace(_REMARK, "").str.normalize("NFKC"))
+def _states(cells: pl.Series) -> pl.Series:
+    state = pl.lit(cells).str.replace(_REMARK, "").str.normalize("NFKC")
+    return pl.select(letters(state)).to_series()
 
 
-def _pairs(table: Table) -> list[tuple[str, str]]:
+def _pairs(table: Table, name: str) -> list[tuple[str, str]]:
     """The columns of state and time, if the table has Moodle's headers for them."""
-    head = table.head
-    worded = [c for c in table.columns[:-1] if head[c].count() == head.height > 0]
-    name = _name_column(table)
-    pairs = [(state, str(int(state) + 1)) for state in worded if state != name]
-    if name is None or table.header_of(name):
+    head, last = table.head, table.columns[-1]
+    states = [
+        c
+        for c in columns_like(table, _WORDS, _ALL)
+        if c not in (name, last) and not head[c].has_nulls()
+    ]
+    pairs = [(state, str(int(state) + 1)) for state in states]
+    if table.header_of(name):
         # The names then have a header of someone's own, but that of the times still repeats.
         headers = Counter(table.header_of(time) for _state, time in pairs)
         pairs = [pair for pair in pairs if headers[table.header_of(pair[1])] > 1]
-    pairs = [
-        (state, time)
-        for state, time in pairs
-        if share(head[state], r"^\p{L}[^@]*$") == 1
-        and (not head[time].count() or share(head[time], _TIME) > 0.9)
-    ]
+    timed = set(columns_like(table, _TIME, 0.9)) if pairs else ()
+    pairs = [(state, time) for state, time in pairs if time in timed or not head[time].count()]
     if not pairs:
         return []
-    cells = pl.concat(head.select(state=state, time=time) for state, time in pairs)
-    commonest = cells.group_by(_state()).len()["len"].top_k(2).sum()
-    return pairs if commonest > 0.9 * cells.height else []
+    counts = _timed_states(head, pairs)["state"].unique_counts()
+    return pairs if sum(counts.top_k(2)) > 0.9 * sum(counts) else []

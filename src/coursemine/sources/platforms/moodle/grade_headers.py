@@ -36,9 +36,9 @@ class GradeItem:
     activity_kind: str | None = None
 
 
-def grade_items(table: Table, columns: list[str]) -> list[GradeItem]:
-    """The items among these columns."""
-    shown = [(column, _DISPLAYED.fullmatch(table.header_of(column))) for column in columns]
+def grade_items(table: Table) -> list[GradeItem]:
+    """They all have the same displays."""
+    shown = [(column, _DISPLAYED.fullmatch(table.header_of(column))) for column in table.columns]
     titled: dict[str, list[GradeItem]] = {}
     items: list[GradeItem] = []
     for column, title, display in ((c, m[1], m[2]) for c, m in shown if m):

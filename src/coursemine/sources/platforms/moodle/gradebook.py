@@ -4,10 +4,13 @@ from datetime import UTC, datetime
 
 import polars as pl
 
-from coursemine.course.build import build
-from coursemine.course.model import CourseData, FileAccount
-from coursemine.language import Note, later
+from coursemine.course.model import CourseData
+from coursemine.language import later
+from coursemine.sources.assembly import tally
+from coursemine.sources.assembly.gradebook import Graded, read_gradebook
 from coursemine.sources.cells.numbers import is_blank, read_numbers
+from coursemine.sources.cells.stacking import stacked
+from coursemine.sources.documents.glance import columns_like
 from coursemine.sources.documents.table import ROW, Table
 from coursemine.sources.options import ReadOptions
 from coursemine.sources.platforms.moodle.grade_headers import GradeItem, grade_items
@@ -22,18 +25,17 @@ from coursemine.sources.platforms.moodle.identities import (
 )
 from coursemine.sources.platforms.moodle.log_columns import share
 
+KIND = later("Moodle gradebook")
 NOBODY_NAMED = later("no student is named")
 
 _UNIX_TIME = r"^1\d{9}(\.0+)?$"
 _SUSPENDED = ("Suspended", "gesperrt", "Suspendido", "Suspendu", "Suspenso")
-# A longer text is a remark, not a step of a scale, and may name someone.
-_LONGEST_LABEL = 40
 
 
 def recognises(table: Table) -> bool:
     if len(table.columns) < 4 or len(name_columns(table)) < 2:
         return False
-    items = grade_items(table, table.columns)
+    items = grade_items(table)
     english = any(display in item.columns for item in items for display in ("Real", "Letter"))
     if downloaded := _downloaded_column(table):
         return bool(items) or email_column(table, table.columns) == str(int(downloaded) - 1)
@@ -49,113 +51,93 @@ def recognises(table: Table) -> bool:
 
 
 def read(table: Table, options: ReadOptions) -> list[CourseData]:
-    everything, names = table.rows(), name_columns(table)
-    items = grade_items(table, table.columns)
-    graded = [column for item in items for column in item.columns.values()]
-    downloaded = _downloaded_column(table)
-    rest = [column for column in table.columns if column not in (*graded, downloaded)]
-    # A column beyond the marks is the teacher's own, unless it plainly describes the student.
-    moved = _about_students(table)
-    before = [
-        column
-        for column in rest
-        if not graded
-        or _same_side(column, names[0], graded[0])
-        or column in moved
-        or share(everything[column], r"^\d{5,}$") > 0.9
-    ]
+    names, downloaded = name_columns(table), _downloaded_column(table)
     # A row that a teacher added, such as an average, has neither the stamp nor two names.
-    named = pl.all_horizontal(pl.col(names).is_not_null())
+    named = pl.col(names).is_not_null()
     stamped = pl.col(downloaded).str.contains(_UNIX_TIME) if downloaded else pl.lit(False)
-    rows = everything.filter(named | (stamped & pl.any_horizontal(pl.col(names).is_not_null())))
-    people = identities(table, rows, names, before).with_columns(
-        person="row", role=pl.lit("student"), active=_active(table, rows, before)
-    )
-    marks = _Marks(table, rows, options)
-    described = [marks.add(number, item) for number, item in enumerate(items)]
-    for column in (column for column in rest if column not in before):
-        marks.add_own(len(described), column, described)
-    unnamed = (
-        {NOBODY_NAMED: everything.height - rows.height} if rows.height < everything.height else {}
-    )
-    part = build(
-        options.pseudonyms,
-        people=people,
-        **(
-            {"items": pl.DataFrame(described), "marks": pl.concat(marks.tables)}
-            if described
-            else {}
-        ),
-        groups=groups_in(table, rows),
+    is_student = pl.all_horizontal(named) | (stamped & pl.any_horizontal(named))
+    rows = table.rows().with_columns(tally.reason((~is_student.fill_null(False), NOBODY_NAMED)))
+    students, items = tally.used(rows), grade_items(table)
+    about, added = _other_columns(table, students, items, downloaded)
+    people = identities(table, students, names, about)
+    part = read_gradebook(
+        table,
+        rows,
+        _graded(students, items, options, table.file) + _added_by_hand(table, students, added),
+        options,
+        kind=KIND,
+        people=people.with_columns(active=_active(table, students, about)),
+        groups=groups_in(table, students),
         has_roster=True,
-        as_of=_as_of(rows, downloaded),
-        files=(
-            FileAccount(
-                table.file, later("Moodle gradebook"), everything.height, rows.height, unnamed
-            ),
-        ),
-        notes=tuple(marks.notes),
+        as_of=_as_of(students, downloaded),
     )
     return [part]
 
 
-class _Marks:
-    def __init__(self, table: Table, rows: pl.DataFrame, options: ReadOptions) -> None:
-        self.table, self.rows, self.options = table, rows, options
-        self.tables: list[pl.DataFrame] = []
-        self.notes: list[Note] = []
+def _other_columns(
+    table: Table, students: pl.DataFrame, items: list[GradeItem], downloaded: str | None
+) -> tuple[list[str], list[str]]:
+    """Those about the student, and those beyond the marks, which are the teacher's own."""
+    graded = [column for item in items for column in item.columns.values()]
+    taken, known = {*graded, downloaded}, _about_students(table)
+    rest = [column for column in table.columns if column not in taken]
+    about = [
+        column
+        for column in rest
+        if not graded
+        or _same_side(column, known[0] or "0", graded[0])
+        or column in known
+        or share(students[column], r"^\d{5,}$") > 0.9
+    ]
+    return about, [column for column in rest if column not in about]
 
-    def add(self, number: int, item: GradeItem) -> dict[str, object]:
-        """Take the marks from the item's first column, which is the most exact. Returns its row."""
-        (shown, column), *others = item.columns.items()
-        display = self._display(shown)
-        values = self._take(number, column, item.name, display)
-        percent = next((c for shown, c in others if self._display(shown) == "percentage"), None)
-        maximum = _maximum(values, self._values(percent)) if percent else None
-        return {
-            "item": number,
-            "name": item.name,
-            "kind": item.kind,
-            "activity_kind": item.activity_kind,
-            "display": display,
-            "maximum": 100.0 if display == "percentage" else maximum,
-        }
 
-    def add_own(self, number: int, column: str, described: list[dict[str, object]]) -> None:
-        """A column that the teacher added by hand counts if it holds marks."""
-        name = self.table.header_of(column)
-        if name and share(self.rows[column], r"^-$|^\d+([.,]\d+)?$") > 0.5:
-            self._take(number, column, name, "points")
-            described.append({"item": number, "name": name, "kind": "manual"})
+def _graded(
+    students: pl.DataFrame, items: list[GradeItem], options: ReadOptions, file: str
+) -> list[Graded]:
+    """The marks are taken from an item's first column, which is the most exact."""
+    if not items:
+        return []
+    displays = {
+        word: _display(word, students.head(200)[[item.columns[word] for item in items]])
+        for word in items[0].columns
+    }
+    first, *others = displays
+    percent = next((word for word in others if displays[word] == "percentage"), None)
+    maxima = dict.fromkeys(range(len(items)), 100.0) if displays[first] == "percentage" else {}
+    if percent and not maxima:
+        both = (students[[item.columns[word] for item in items]] for word in (first, percent))
+        maxima = _maxima(*(_values(columns, options, file) for columns in both))
+    return [
+        Graded(
+            item.columns[first],
+            item.name,
+            item.kind,
+            maxima.get(at),
+            display=displays[first],
+            activity_kind=item.activity_kind,
+            may_be_scale=True,
+        )
+        for at, item in enumerate(items)
+    ]
 
-    def _take(self, number: int, column: str, name: str, display: str) -> pl.Series:
-        cells = self.rows[column].str.strip_prefix("'")
-        numbers = read_numbers(cells, self.options, file=self.table.file)
-        words = numbers.words
-        if words.count() > numbers.values.count() or display == "letter":
-            labels = words.set(words.str.len_chars() > _LONGEST_LABEL, None)
-        else:
-            labels = words.clear(len(words))
-            self.notes += numbers.notes(file=self.table.file, column=name, rows=self.rows[ROW])
-        marks = pl.DataFrame({"person": self.rows[ROW], "value": numbers.values, "label": labels})
-        marked = pl.any_horizontal(pl.col("value", "label").is_not_null())
-        self.tables.append(marks.filter(marked).with_columns(item=number))
-        return numbers.values
 
-    def _values(self, column: str) -> pl.Series:
-        return read_numbers(self.rows[column], self.options, file=self.table.file).values
+def _added_by_hand(table: Table, students: pl.DataFrame, columns: list[str]) -> list[Graded]:
+    return [
+        Graded(column, table.header_of(column))
+        for column in columns
+        if table.header_of(column) and share(students[column], r"^-$|^\d+([.,]\d+)?$") > 0.5
+    ]
 
-    def _display(self, shown: str) -> str:
-        """Judged by all columns that have this word, since one item may have no marks at all."""
-        columns = [
-            c for c in self.table.columns if shown in self.table.header_of(c)[-len(shown) - 1 :]
-        ]
-        cells = pl.concat(self.rows[column].head(200) for column in columns)
-        cells = cells.filter(~is_blank(cells))
-        if shown == "Percentage" or share(cells, "%$") > 0.5:
-            return "percentage"
-        numeric = shown == "Real" or cells.is_empty() or share(cells, r"^-?[\d.,]+$") > 0
-        return "points" if numeric and shown != "Letter" else "letter"
+
+def _display(word: str, columns: pl.DataFrame) -> str:
+    """Judged by all columns that have this word, since one item may have no marks at all."""
+    cells = stacked(columns)["cell"]
+    cells = cells.filter(~is_blank(cells))
+    if word == "Percentage" or share(cells, "%$") > 0.5:
+        return "percentage"
+    numeric = word == "Real" or cells.is_empty() or share(cells, r"^-?[\d.,]+$") > 0
+    return "points" if numeric and word != "Letter" else "letter"
 
 
 def _about_students(table: Table) -> list[str | None]:
@@ -167,16 +149,21 @@ def _same_side(column: str, other: str, divide: str) -> bool:
     return (int(column) < int(divide)) == (int(other) < int(divide))
 
 
-def _maximum(points: pl.Series, percent: pl.Series) -> float | None:
+def _values(columns: pl.DataFrame, options: ReadOptions, file: str) -> pl.DataFrame:
+    cells = stacked(columns)
+    numbers = read_numbers(cells["cell"], options, file=file, columns=cells["column"])
+    return cells.select("column", "at", value=numbers.values).drop_nulls()
+
+
+def _maxima(points: pl.DataFrame, percent: pl.DataFrame) -> dict[int, float]:
     """The one round maximum that explains every percentage. A total's differs by student."""
-    both = pl.DataFrame({"points": points, "percent": percent}).filter(pl.col("percent") > 0)
-    both = both.drop_nulls()
-    if both.is_empty():
-        return None
-    best, highest = both.sort("percent").row(-1)
-    maximum: float = round(100 * best / highest, 1)
-    error = (pl.col("percent") * maximum / 100 - pl.col("points")).abs()
-    return maximum if both.select(error.max()).item() <= 0.006 + maximum / 10_000 else None
+    both = points.join(percent.rename({"value": "percent"}), on=["column", "at"])
+    value, share_of = pl.col("value"), pl.col("percent")
+    maximum = (100 * value / share_of).get(share_of.arg_max()).round(1)
+    error = (share_of * maximum / 100 - value).abs().max()
+    found = both.filter(share_of > 0).group_by("column").agg(maximum=maximum, error=error)
+    explained = found.filter(pl.col("error") <= 0.006 + pl.col("maximum") / 10_000)
+    return dict(explained.select("column", "maximum").rows())
 
 
 def _active(table: Table, rows: pl.DataFrame, before: list[str]) -> pl.Expr:
@@ -196,7 +183,7 @@ def _active(table: Table, rows: pl.DataFrame, before: list[str]) -> pl.Expr:
 
 def _downloaded_column(table: Table) -> str | None:
     """One time for all rows, give or take the seconds that the export took."""
-    for column in reversed(table.columns):
+    for column in reversed(columns_like(table, _UNIX_TIME)):
         cells = table.head[column].drop_nulls()
         if share(cells, _UNIX_TIME) > 0.9 and cells.str.head(7).n_unique() <= 2:
             return column

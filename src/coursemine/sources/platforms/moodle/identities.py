@@ -7,6 +7,7 @@ import polars as pl
 from coursemine.errors import InputError
 from coursemine.language import _
 from coursemine.sources.cells import words
+from coursemine.sources.documents.glance import columns_like
 from coursemine.sources.documents.table import ROW, Table
 from coursemine.sources.platforms.moodle.log_columns import share
 
@@ -29,14 +30,15 @@ def name_columns(table: Table) -> list[str]:
     if named := headed_names(table):
         return named
     head = table.head
-    worded = [c for c in table.columns if share(head[c], _WORDED) > 0.5 or not head.height]
+    worded = columns_like(table, _WORDED) if head.height else table.columns
+    groups = groups_column(table)
     # Unlike a department, names vary; unlike a login, they are not in small letters.
     varied = [
         column
         for column in worded
         if 2 * head[column].count() > head.height < 4 * head[column].n_unique()
         and share(head[column], r"^\p{Ll}|^-$") < 0.5
-        and column != groups_column(table)
+        and column != groups
     ]
     if varied[:2] != ["0", "1"]:
         varied.sort(key=lambda column: -head[column].n_unique())
@@ -83,7 +85,7 @@ def groups_in(table: Table, rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def email_column(table: Table, columns: list[str]) -> str | None:
-    return next((column for column in columns if share(table.head[column], EMAIL) > 0.5), None)
+    return next((column for column in columns_like(table, EMAIL) if column in columns), None)
 
 
 def identities(table: Table, rows: pl.DataFrame, names: list[str], rest: list[str]) -> pl.DataFrame:
@@ -92,8 +94,8 @@ def identities(table: Table, rows: pl.DataFrame, names: list[str], rest: list[st
     if email := email_column(table, rest):
         # A deleted user has a hash there.
         found["email"] = pl.when(pl.col(email).str.contains(EMAIL)).then(email)
-    others = [column for column in rest if column not in (*names, email, groups_column(table))]
-    others = [column for column in others if column not in _columns_of(table, _OTHER_FIELD)]
+    known = {*names, email, groups_column(table), *_columns_of(table, _OTHER_FIELD)}
+    others = [column for column in rest if column not in known]
     own = [column for column in others if _is_personal(rows, column, names)]
     login = next(iter(_columns_of(table, _LOGIN)), None)
     numbers = [column for column in own if column != login and share(rows[column], r"\d") > 0.9]

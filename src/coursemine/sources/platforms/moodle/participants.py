@@ -8,9 +8,10 @@ from coursemine.course.build import build
 from coursemine.course.model import CourseData, FileAccount
 from coursemine.course.roles import NO_ROLES
 from coursemine.language import Note, later
-from coursemine.sources.cells.contents import content_of
-from coursemine.sources.cells.names import one_spelling, tidy
-from coursemine.sources.documents.table import ROW, Table
+from coursemine.sources.assembly.gradebook import categories_in
+from coursemine.sources.cells.contents import Content, contents_of
+from coursemine.sources.cells.names import tidy
+from coursemine.sources.documents.table import Table
 from coursemine.sources.options import ReadOptions
 from coursemine.sources.platforms.moodle.identities import (
     email_column,
@@ -32,33 +33,26 @@ def recognises(table: Table) -> bool:
     names, headed = name_columns(table), headed_names(table)
     if len(table.columns) < 3 or len(names) < 2 or not (headed or is_named or names == ["0", "1"]):
         return False
-    others = _other_columns(table)
-    if {_content(table, table.head, c) for c in others} - {"category", "private", "nothing"}:
+    if {*_contents(table, table.head).values()} - {"category", "private", "nothing"}:
         return False
     email = email_column(table, table.columns)
     if is_named or not email:
         return is_named
     emails = table.head[email].drop_nulls()
     has_signs = headed and table.column(*_GROUPS) and emails.n_unique() > 0.9 * len(emails)
-    return bool(has_signs) or not others
+    return bool(has_signs) or not _other_columns(table)
 
 
 def read(table: Table, options: ReadOptions) -> list[CourseData]:
     rows = table.rows()
     people = identities(table, rows, name_columns(table), table.columns)
     course = _FILE_NAME.search(table.file)
-    categories = [
-        rows.select(
-            person=ROW, column=pl.lit(tidy(table.header_of(c))), value=one_spelling(rows[c])
-        ).drop_nulls()
-        for c in _other_columns(table)
-        if _content(table, rows, c) == "category"
-    ]
+    kept = [column for column, content in _contents(table, rows).items() if content == "category"]
     part = build(
         options.pseudonyms,
         people=people.with_columns(person="row"),
         groups=groups_in(table, rows),
-        **({"categories": pl.concat(categories)} if categories else {}),
+        categories=categories_in(rows, {column: tidy(table.header_of(column)) for column in kept}),
         lms_id=course[1] if course else None,
         has_roster=True,
         files=(FileAccount(table.file, later("Moodle participants"), rows.height, rows.height),),
@@ -73,5 +67,8 @@ def _other_columns(table: Table) -> list[str]:
     return [c for c in table.columns if c not in known and table.head[c].count()]
 
 
-def _content(table: Table, rows: pl.DataFrame, column: str) -> str:
-    return content_of(table.header_of(column), rows[column])
+def _contents(table: Table, rows: pl.DataFrame) -> dict[str, Content]:
+    others = _other_columns(table)
+    return dict(
+        zip(others, contents_of([*map(table.header_of, others)], rows.select(others)), strict=True)
+    )

@@ -11,24 +11,37 @@ from coursemine.course.model import CourseData, FileAccount
 from coursemine.course.roles import NO_ROSTER
 from coursemine.language import Note, later
 from coursemine.sources.assembly.tally import NO_TIME
-from coursemine.sources.cells.numbers import is_blank, read_numbers
+from coursemine.sources.cells.marks import notes_on, read_marks
+from coursemine.sources.cells.numbers import is_blank
 from coursemine.sources.cells.times import looks_like_times, read_times
+from coursemine.sources.documents.glance import columns_like
 from coursemine.sources.documents.table import ROW, Table
 from coursemine.sources.options import ReadOptions
 from coursemine.sources.platforms.moodle.file_names import activity_named_by
-from coursemine.sources.platforms.moodle.identities import each_once, identities
+from coursemine.sources.platforms.moodle.identities import (
+    columns_moved,
+    each_once,
+    email_column,
+    headed_names,
+    identities,
+    name_columns,
+    profile_columns,
+)
+from coursemine.sources.platforms.moodle.log_columns import share
 
 _OUT_OF = re.compile(r"\D+/\s*(\d+(?:[.,٫]\d+)?)")
 _AVERAGE = later("an average, not an attempt")
-_NAMES = ["0", "1"]
+_TIME_OR_DASH = r"\d\D+\d|^\d{5}|^-$"
+_DURATION = r"^-$|^\d+ ?\p{L}+\.?( ?\d+ ?\p{L}+\.?)?$"
+_QUESTION = re.compile(r".*\d\s*/\s*\d+([.,٫]\d+)?")
+_MOST_STATES = 6
 # The report has no codes for states, and only these two cannot be told apart by the other cells.
 _ABANDONED = r"(?i)^(never|nie|nunca|jamais|mai|nooit|aldrig|nigdy|no |não )"
 
 
 @dataclass(frozen=True)
 class _Columns:
-    identity: list[str]
-    state: str
+    state: str | None
     started: str
     finished: str
     grade: str
@@ -43,21 +56,23 @@ def read(table: Table, options: ReadOptions) -> list[CourseData]:
     columns = _columns(table)
     assert columns
     everything = table.rows()
-    rows = everything.drop_nulls(columns.state)
-    people = each_once(identities(table, rows, _NAMES, columns.identity))
-    cells = pl.concat([rows[columns.started], rows[columns.finished]])
+    rows = everything.drop_nulls(columns.started)
+    people = each_once(identities(table, rows, *_identity_columns(table, columns)))
+    started = rows[columns.started]
+    cells = pl.concat([started, rows[columns.finished]])
     times = read_times(
         cells.set(is_blank(cells), None), options, file=table.file, usual_order="dmy"
     )
-    scores = read_numbers(rows[columns.grade], options, file=table.file)
+    grades = rows.select(ROW, cell=columns.grade, item=0)
+    scores = read_marks(grades, options, file=table.file)
     told = rows.select(
         ROW,
         person=people["person"],
-        word=columns.state,
+        word=pl.col(columns.state) if columns.state else pl.lit(""),
         started=times.values.head(rows.height),
         finished=times.values.tail(rows.height),
-        score=scores.values,
-    ).filter(~is_blank(rows[columns.started]))
+        score=scores["value"],
+    ).filter(~is_blank(started))
     attempts = _attempts(told.drop_nulls("started"), columns.maximum)
     best = attempts.group_by("person").agg(value=pl.col("score").max()).drop_nulls().sort("person")
     activity = activity_named_by(table.file, options)
@@ -88,7 +103,7 @@ def read(table: Table, options: ReadOptions) -> list[CourseData]:
         files=(account,),
         notes=(
             *times.notes,
-            *scores.notes(file=table.file, column=table.header_of(columns.grade), rows=rows[ROW]),
+            *notes_on(scores, {0: table.header_of(columns.grade)}, table.file),
             Note(BEST_ATTEMPT),
             Note(NO_ROSTER),
         ),
@@ -97,15 +112,86 @@ def read(table: Table, options: ReadOptions) -> list[CourseData]:
 
 
 def _columns(table: Table) -> _Columns | None:
-    """State, start, end and duration stand just before the first header with a maximum."""
-    for at, header in enumerate(table.header[6:], 6):
-        if out_of := _OUT_OF.fullmatch(header):
-            state, started, finished, _duration, grade = table.columns[at - 4 : at + 1]
-            starts = table.head[started]
-            if is_blank(starts).all() or looks_like_times(starts):
-                maximum = float(re.sub("[,٫]", ".", out_of[1]))
-                return _Columns(table.columns[2 : at - 4], state, started, finished, grade, maximum)
-    return None
+    """A header with a maximum, and the times of start and end."""
+    grades = [c for c in table.columns if _OUT_OF.fullmatch(table.header_of(c))]
+    if not grades or len(table.columns) < 6:
+        return None
+    timed = [column for column in columns_like(table, _TIME_OR_DASH) if _is_timed(table, column)]
+    times = _times_in_order(table, grades[0], timed) or _times_anywhere(table, grades, timed)
+    if not times:
+        return None
+    started, finished = _start_and_end(table, *times)
+    maximum = float(re.sub("[,٫]", ".", table.header_of(grades[0]).rpartition("/")[2]))
+    return _Columns(_state_column(table, started, finished), started, finished, grades[0], maximum)
+
+
+def _times_in_order(table: Table, grade: str, timed: list[str]) -> list[str]:
+    """Moodle writes state, start, end, duration and grade. Nobody may have finished yet."""
+    at = int(grade)
+    if at < 6:
+        return []
+    state, *times, duration = (table.head[column] for column in table.columns[at - 4 : at])
+    are_times = all(cells.name in timed or is_blank(cells).all() for cells in times)
+    are_around = not share(state, r"\d|@") and not share(duration, r"^[\d.,]+$")
+    names = [cells.name for cells in times]
+    return names if are_times and are_around and set(timed) <= set(names) else []
+
+
+def _times_anywhere(table: Table, grades: list[str], timed: list[str]) -> list[str]:
+    """A teacher's own table may have dates and a maximum too, but hardly durations."""
+    lengths = (
+        table.head[column] for column in columns_like(table, _DURATION) if column not in timed
+    )
+    has_durations = any(not is_blank(cells).all() for cells in lengths)
+    has_questions = any(map(_QUESTION.fullmatch, table.header))
+    if len(timed) == 2 and len(grades) == 1 and has_durations:
+        return timed
+    if timed and has_durations and has_questions:
+        raise columns_moved(table)
+    return []
+
+
+def _is_timed(table: Table, column: str) -> bool:
+    cells = table.head[column]
+    return not _QUESTION.fullmatch(table.header_of(column)) and looks_like_times(cells)
+
+
+def _start_and_end(table: Table, one: str, other: str) -> tuple[str, str]:
+    """Every attempt has a start, and none ends before it."""
+    cells = pl.concat([table.head[one], table.head[other]])
+    times = read_times(cells, ReadOptions(), file=table.file, usual_order="dmy").values
+    first, second = times.head(table.head.height), times.tail(table.head.height)
+    is_turned = (second.count(), (second < first).sum()) > (first.count(), (first < second).sum())
+    return (other, one) if is_turned else (one, other)
+
+
+def _state_column(table: Table, started: str, finished: str) -> str | None:
+    """A few words, none of which stands both at an attempt that has ended and at an open one."""
+    tried = table.head.filter(~is_blank(table.head[started]))
+    ended = ~is_blank(tried[finished])
+    states = [
+        column
+        for column in columns_like(table, r"^\D+$")
+        if tried[column].n_unique() <= _MOST_STATES
+        and not set(tried[column].filter(ended)) & set(tried[column].filter(~ended))
+    ]
+    return min(
+        states, key=lambda c: (c != str(int(started) - 1), tried[c].n_unique()), default=None
+    )
+
+
+def _identity_columns(table: Table, columns: _Columns) -> tuple[list[str], list[str]]:
+    """The two names, and what else may tell of the student."""
+    names = headed_names(table) or (["0", "1"] if _is_in_order(columns) else name_columns(table))
+    if len(names) < 2 or columns.state in names:
+        raise columns_moved(table)
+    known = [*profile_columns(table), email_column(table, table.columns)]
+    before = table.columns[: int(columns.started) - 1] if _is_in_order(columns) else []
+    return names, [c for c in table.columns if c not in names and (c in known or c in before)]
+
+
+def _is_in_order(columns: _Columns) -> bool:
+    return 3 <= int(columns.started) == int(columns.finished) - 1 == int(columns.grade) - 3
 
 
 def _attempts(told: pl.DataFrame, maximum: float) -> pl.DataFrame:

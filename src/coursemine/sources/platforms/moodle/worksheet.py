@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from dataclasses import dataclass
 from itertools import permutations
 
 import polars as pl
@@ -9,8 +10,10 @@ import polars as pl
 from coursemine.course.build import build
 from coursemine.course.model import CourseData, FileAccount
 from coursemine.language import later
+from coursemine.sources.assembly.gradebook import Graded, read_items
 from coursemine.sources.cells.numbers import is_blank, read_numbers
 from coursemine.sources.cells.times import looks_like_times, read_times
+from coursemine.sources.documents.glance import columns_like
 from coursemine.sources.documents.table import ROW, Table, plain
 from coursemine.sources.options import ReadOptions
 from coursemine.sources.platforms.moodle.file_names import activity_named_by
@@ -23,6 +26,7 @@ from coursemine.sources.platforms.moodle.identities import (
 )
 from coursemine.sources.platforms.moodle.log_columns import share
 
+_KIND = later("Moodle grading worksheet")
 # A word for participant and a number, which is not the user's id.
 _IDENTIFIER = r"^\D+\d+$"
 _SUBMITTED = r"(?i)^(submitted|zur bewertung abgegeben|remis|enviado|consegnato|ingestuurd|tramès)"
@@ -32,62 +36,67 @@ _MODIFIED = re.compile(r"(.+?)\s*[(（](.+)[)）]")
 _FILE_NAME = re.compile(r"^[^-]+-(?=.+-.+-\d+(-\w+)?\.)")
 
 
+@dataclass(frozen=True)
+class _Columns:
+    name: str
+    identity: list[str]
+    status: str | None
+    grade: str
+    maximum: str
+    modified: str
+
+
 def recognises(table: Table) -> bool:
     identifier = _identifier(table)
     return bool(identifier and (_modified(table) or (identifier == "0" and _grade_columns(table))))
 
 
 def read(table: Table, options: ReadOptions) -> list[CourseData]:
+    columns, rows = _columns(table), table.rows()
+    people = identities(table, rows, [columns.name], columns.identity)
+    cells = rows[columns.modified]
+    times = read_times(
+        cells.set(is_blank(cells), None), options, file=table.file, usual_order="dmy"
+    )
+    # A draft has a time too, and a group's work has one only for whoever handed it in.
+    state = pl.col(columns.status) if columns.status else pl.lit("")
+    handed_in = state.str.contains(_SUBMITTED) | (
+        pl.col("time").is_not_null() & ~state.str.contains(_DRAFT)
+    )
+    events = rows.with_columns(time=times.values).filter(handed_in)
+    activity = activity_named_by(_FILE_NAME.sub("", table.file), options)
+    out_of = read_numbers(rows[columns.maximum].unique(), options, file=table.file).values
+    graded = Graded(
+        columns.grade, str(activity["name"]), "activity", max(out_of.drop_nulls(), default=None)
+    )
+    items, marks, notes = read_items(rows, [graded], options, table.file)
+    first, last = events.select(pl.min("time"), last=pl.max("time")).row(0)
+    part = build(
+        options.pseudonyms,
+        people=people.with_columns(person="row", role=pl.lit("student")),
+        activities=pl.DataFrame([activity | {"kind": "assignment", "tells": ["submitted"]}]),
+        events=events.select("time", person=ROW, activity=0, action=pl.lit("submitted")),
+        items=items.with_columns(activity=0),
+        marks=marks,
+        timezone=times.timezone,
+        files=(FileAccount(table.file, _KIND, rows.height, rows.height, {}, first, last),),
+        notes=(*times.notes, *notes),
+    )
+    return [part]
+
+
+def _columns(table: Table) -> _Columns:
     identifier, by_header = _identifier(table), _headed_grade_columns(table)
     found = by_header or (_grade_columns(table) if identifier == "0" else None)
     name = headed(table, "name") or ("1" if identifier == "0" else None)
     if not found or not name or share(table.head[name], "@") > 0.5:
         raise columns_moved(table)
     grade, maximum, modified = found
-    rows = table.rows()
     rest = [column for column in table.columns if column not in (identifier, name, *found)]
     status = table.column(*_STATUS) or _status_column(table, _up_to(rest, grade))
     known = [*profile_columns(table), email_column(table, rest)]
     own = [c for c in rest if c in known or c in _up_to(rest, status or grade)]
-    people = identities(table, rows, [name], own)
-    cells = rows[modified].set(is_blank(rows[modified]), None)
-    times = read_times(cells, options, file=table.file, usual_order="dmy")
-    # A draft has a time too, and a group's work has one only for whoever handed it in.
-    state = pl.col(status) if status else pl.lit("")
-    handed_in = state.str.contains(_SUBMITTED) | (
-        pl.col("time").is_not_null() & ~state.str.contains(_DRAFT)
-    )
-    events = rows.with_columns(time=times.values).filter(handed_in)
-    marks = read_numbers(rows[grade], options, file=table.file)
-    out_of = read_numbers(rows[maximum], options, file=table.file).values.max()
-    activity = activity_named_by(_FILE_NAME.sub("", table.file), options)
-    first, last = events.select(pl.min("time"), last=pl.max("time")).row(0)
-    item = {"item": 0, "name": activity["name"], "kind": "activity", "activity": 0}
-    part = build(
-        options.pseudonyms,
-        people=people.with_columns(person="row", role=pl.lit("student")),
-        activities=pl.DataFrame([activity | {"kind": "assignment", "tells": ["submitted"]}]),
-        events=events.select("time", person=ROW, activity=0, action=pl.lit("submitted")),
-        items=pl.DataFrame([item | {"maximum": out_of}]),
-        marks=rows.select(person=ROW, item=0, value=marks.values).drop_nulls(),
-        timezone=times.timezone,
-        files=(
-            FileAccount(
-                table.file,
-                later("Moodle grading worksheet"),
-                rows.height,
-                rows.height,
-                {},
-                first,
-                last,
-            ),
-        ),
-        notes=(
-            *times.notes,
-            *marks.notes(file=table.file, column=table.header_of(grade), rows=rows[ROW]),
-        ),
-    )
-    return [part]
+    return _Columns(name, own, status, grade, maximum, modified)
 
 
 def _identifier(table: Table) -> str | None:
@@ -96,7 +105,8 @@ def _identifier(table: Table) -> str | None:
             return False
         return cells.str.replace(r"\d+$", "").n_unique() == 1
 
-    return next((column for column in table.columns if is_one(table.head[column])), None)
+    likely = columns_like(table, _IDENTIFIER)
+    return next((column for column in likely if is_one(table.head[column])), None)
 
 
 def _modified(table: Table) -> dict[str, str]:
@@ -106,7 +116,8 @@ def _modified(table: Table) -> dict[str, str]:
         if (found := _MODIFIED.fullmatch(table.header_of(column))) and _is_timed(table, column):
             alike[found[1]][found[2]] = column
     pairs = (pair for pair in alike.values() if len(pair) == 2)
-    return next(pairs, {}) if any(_is_maximum(table, c) for c in table.columns) else {}
+    pair = next(pairs, {})
+    return pair if pair and any(_is_maximum(table, c) for c in table.columns) else {}
 
 
 def _headed_grade_columns(table: Table) -> tuple[str, str, str] | None:

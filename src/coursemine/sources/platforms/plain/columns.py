@@ -9,10 +9,11 @@ from coursemine.sources.cells import words
 from coursemine.sources.cells.names import EMAIL
 from coursemine.sources.cells.numbers import is_number
 from coursemine.sources.cells.times import looks_like_times
+from coursemine.sources.documents.glance import columns_like
 from coursemine.sources.documents.table import HEAD_ROWS, Table
 from coursemine.sources.options import ReadOptions
 
-IDENTITIES = ("label", "email", "number", "login", "name", "first_name", "last_name")
+_MAY_BE_TIME = r"\d{4}|\d:\d|\d\D+\d+\D+\d"
 _GUESSED = later("{file}: the columns were taken as {columns}. If that is wrong, give --column.")
 
 
@@ -26,7 +27,8 @@ class Columns:
         self.roles = {"label" if r == "student" else r: column for r, column in self.named.items()}
         counts = table.head.count().row(0)
         self._filled = [column for column, n in zip(table.columns, counts, strict=False) if n]
-        self.take(*IDENTITIES)
+        self._empty = [column for column, n in zip(table.columns, counts, strict=False) if not n]
+        self.take(*words.IDENTITIES)
         self._drop_answers()
         self._take_emails()
         self._doubt_header()
@@ -42,7 +44,13 @@ class Columns:
 
     @property
     def free(self) -> list[str]:
-        return [column for column in self._filled if column not in self.roles.values()]
+        taken = set(self.roles.values())
+        return [column for column in self._filled if column not in taken]
+
+    @property
+    def what(self) -> str:
+        """In a long table, the column of what was used or marked."""
+        return self["activity" if "activity" in self else "item"]
 
     @property
     def identities(self) -> dict[str, list[str]]:
@@ -63,7 +71,7 @@ class Columns:
     def fitting(self, role: str) -> list[str]:
         # In a long table, marks may begin below the rows that were looked at.
         is_late = role in ("mark", "maximum") and self.table.head.height > HEAD_ROWS // 2
-        unseen = [c for c in self.table.columns if is_late and c not in self._filled]
+        unseen = self._empty if is_late else []
         ranks = ((words.rank(role, self.table.header_of(c)), c) for c in self.free + unseen)
         fits = [(rank, int(column)) for rank, column in ranks if rank is not None]
         return [str(position) for _rank, position in sorted(fits)]
@@ -71,7 +79,8 @@ class Columns:
     def take_time(self) -> None:
         """As the only column of times, if no header has settled it."""
         if "time" not in self:
-            timed = [column for column in self.free if looks_like_times(self.table.head[column])]
+            likely = set(self.free).intersection(columns_like(self.table, _MAY_BE_TIME, 0))
+            timed = [column for column in likely if looks_like_times(self.table.head[column])]
             if len(timed) == 1:
                 self.roles["time"] = timed[0]
 
@@ -96,10 +105,11 @@ class Columns:
                 self.take("label")
 
     def _take_emails(self) -> None:
-        if "email" in self and not self._holds_emails(self["email"]):
+        holding = columns_like(self.table, f"^{EMAIL}$")
+        if "email" in self and self["email"] not in holding:
             del self.roles["email"]
-        if "email" not in self and (column := next(filter(self._holds_emails, self.free), None)):
-            self.roles["email"] = column
+        if "email" not in self and (free := [c for c in holding if c in self.free]):
+            self.roles["email"] = free[0]
 
     def _doubt_header(self) -> None:
         """Under "Student number" or "Name", people also write the platform's ids."""
@@ -113,10 +123,6 @@ class Columns:
         if kind != "email" and not is_name and not is_roll:
             self.roles["label"] = self.roles.pop(kind)
 
-    def _holds_emails(self, column: str) -> bool:
-        cells = self.table.head[column].drop_nulls()
-        return cells.str.contains(f"^{EMAIL}$").sum() * 2 > len(cells)
-
 
 def has_header(table: Table) -> bool:
     """Whether the first row names the columns. Numbers can only if they count up, as weeks do."""
@@ -124,7 +130,8 @@ def has_header(table: Table) -> bool:
     numbers = header.filter(is_number(header)).cast(pl.Int64, strict=False)
     counts_up = len(numbers) != 1 and not numbers.has_nulls() and (numbers.diff() > 0).all()
     is_cell = header.str.contains(rf"^{EMAIL}$")
-    recurring = sum((table.head[c] == table.header_of(c)).any() for c in table.columns)
+    columns = zip(table.header, table.head, strict=False)
+    recurring = sum(name in cells.to_list() for name, cells in columns)
     return counts_up and not is_cell.any() and recurring * 2 < len(header) and not _is_event(table)
 
 

@@ -6,16 +6,20 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from coursemine.course.model import CourseData
-from coursemine.language import Note, later
+from coursemine.errors import InputError
+from coursemine.language import Note, _, later
 from coursemine.sources.assembly import tally
-from coursemine.sources.assembly.gradebook import aliases, marks_in
+from coursemine.sources.assembly.gradebook import aliases
 from coursemine.sources.assembly.ledger import Ledger
+from coursemine.sources.assembly.summaries import PLAIN_WORD
 from coursemine.sources.cells import words
+from coursemine.sources.cells.marks import notes_on, read_marks
 from coursemine.sources.cells.names import on_distinct, tidied
 from coursemine.sources.cells.numbers import BLANKS, Numbers, is_blank, read_numbers
 from coursemine.sources.documents.table import ROW
 from coursemine.sources.options import ReadOptions
 from coursemine.sources.platforms.plain.columns import Columns
+from coursemine.sources.platforms.plain.undone import are_done
 
 EVENT_TABLE = later("table of events")
 MARKS_TABLE = later("table of marks")
@@ -31,6 +35,7 @@ _ACTIONS_UNKNOWN = later(
 
 def read(columns: Columns, options: ReadOptions) -> Iterator[CourseData]:
     table = columns.table
+    _refuse_merged_cells(columns)
     rows = _Rows(columns, options)
     ledger = Ledger(table.file, EVENT_TABLE if rows.are_events else MARKS_TABLE, options)
     # Marks are read all at once, so that one decimal mark holds for the column.
@@ -40,6 +45,23 @@ def read(columns: Columns, options: ReadOptions) -> Iterator[CourseData]:
     # A course's name here is no id that another file would share.
     named = {} if "course" in columns or not rows.course_pages else {"name": rows.course_name()}
     return ledger.parts(notes, lms_id=None, **named)
+
+
+def _refuse_merged_cells(columns: Columns) -> None:
+    people = columns.table.head[next(iter(columns.identities.values()))[0]]
+    named = people.drop_nulls()
+    if (
+        people[0]
+        and len(named) > 1
+        and named.is_unique().all()
+        and people.null_count() >= len(named)
+    ):
+        problem = _(
+            "Each student is named in only one row, and the rows below it name nobody. "
+            "Fill the names down, so that every row has one."
+        )
+        row = columns.table.head.filter(people.is_null())[ROW][0]
+        raise InputError(problem, file=columns.table.file, row=row)
 
 
 @dataclass
@@ -52,10 +74,12 @@ class _Rows:
     def __post_init__(self) -> None:
         columns, head = self.columns, self.columns.table.head
         self._file = columns.table.file
-        self._is_submission = "time" in columns and "submi" in words.key(columns.header("time"))
-        dated_use = "time" in columns and ("activity" in columns or self._is_submission)
-        self.are_events = "mark" not in columns or "action" in columns or dated_use
-        what = head[columns["activity" if "activity" in columns else "item"]].drop_nulls()
+        self._deed = words.deed(columns.header("done")) if "done" in columns else None
+        dated_use = "time" in columns and "activity" in columns
+        self.are_events = (
+            "mark" not in columns or "action" in columns or dated_use or "done" in columns
+        )
+        what = head[columns.what].drop_nulls()
         self._has_contexts = 2 * _prefixed_kinds(what).count() > len(what)
         self._has_actions = "action" in columns
         if self._has_actions and not words.actions(head[columns["action"]]).count():
@@ -72,21 +96,22 @@ class _Rows:
         )
         counts = self._numbers(batch, "count")
         rows = rows.with_columns(action=self._action(batch), count=counts.values)
-        # Such as a row of totals, or a footnote.
-        says_nothing = pl.col("title").is_null() & pl.all_horizontal(
-            pl.col("^time$").is_null(), True
-        )
-        unused = (pl.col("count").fill_null(0) == 0) & ("count" in self.columns)
-        count = pl.col("count")
+        count, undated = pl.col("count"), pl.all_horizontal(pl.col("^time$").is_null(), True)
+        is_footnote = pl.col("title").is_null() & undated
+        is_summary = pl.col("is_summary") & undated
+        unused = pl.col("action").eq_missing("nothing")
+        if "count" in self.columns:
+            unused |= count.fill_null(0) == 0
         return rows.with_columns(
             tally.reason(
-                (says_nothing, tally.NO_USE),
+                (is_footnote, tally.NO_USE),
+                (is_summary, tally.NOT_A_STUDENT),
                 (pl.lit(counts.words.is_not_null()) | ~count.is_between(0, 1e9), tally.NO_COUNT),
                 (pl.col("kind").eq_missing("person") | (unused & ~_HAS_MARK), tally.NO_USE),
                 (pl.col("action").is_null() & ~_HAS_MARK, tally.NO_MARK),
                 (pl.col("action").is_null() & pl.col("activity").is_null(), tally.BROKEN),
             ),
-            person=pl.when(~says_nothing).then("person"),
+            person=pl.when(~(is_footnote | is_summary)).then("person"),
             action=pl.when(~unused).then("action"),
             count=count.fill_null(1).ceil().cast(pl.UInt32, strict=False),
         )
@@ -98,11 +123,14 @@ class _Rows:
         people = aliases(self.columns.table, distinct, **identities).drop("person")
         people = people.select(cells.set(is_blank(cells), None) for cells in people)
         people = people.with_columns(person=pl.coalesce(pl.all()).str.to_lowercase())
+        people = people.with_columns(
+            is_summary=pl.col("person").str.contains(PLAIN_WORD).fill_null(False)
+        )
         return _for_each_row(batch.select(on), distinct.select(on).hstack(people))
 
     def _activities(self, batch: pl.DataFrame) -> list[pl.Series]:
         """`Quiz: Ex1` is the quiz Ex1, and `Course: Java` is the course page."""
-        what = batch[self.columns["activity" if "activity" in self.columns else "item"]]
+        what = batch[self.columns.what]
         stated = batch[self.columns["kind"]] if "kind" in self.columns else what.clear(len(what))
         pairs = pl.DataFrame({"what": what, "stated": stated})
         distinct = pairs.unique()
@@ -135,27 +163,29 @@ class _Rows:
                 return (dates + " " + batch[column]).fill_null(dates)
         return times
 
-    def _marks(self, batch: pl.DataFrame) -> Iterator[pl.Series]:
-        if "mark" in self.columns:
-            numbers = self._numbers(batch, "mark")
-            marks, left = marks_in(numbers)
-            header = self.columns.header("mark")
-            self.notes += left.notes(file=self._file, column=header, rows=batch[ROW])
-            yield from marks.rename({"value": "score", "label": "grade"})
-            maxima = self._numbers(batch, "maximum").values
-            yield (maxima.fill_null(numbers.maximum) if numbers.maximum else maxima).alias(
-                "maximum"
-            )
-            attempts = self._numbers(batch, "attempt").values
-            yield attempts.cast(pl.UInt32, strict=False).alias("attempt")
+    def _marks(self, batch: pl.DataFrame) -> pl.DataFrame:
+        if "mark" not in self.columns:
+            return pl.DataFrame()
+        cells = batch.select(ROW, cell=self.columns["mark"], item=self.columns.what)
+        marks = read_marks(cells.fill_null(""), self.options, file=self._file)
+        header = self.columns.header("mark")
+        self.notes += notes_on(marks, dict.fromkeys(marks["item"].unique(), header), self._file)
+        return marks.select(
+            "passed",
+            score="value",
+            grade="label",
+            maximum=pl.coalesce(self._numbers(batch, "maximum").values, "maximum"),
+            attempt=self._numbers(batch, "attempt").values.cast(pl.UInt32, strict=False),
+        )
 
     def _action(self, batch: pl.DataFrame) -> pl.Expr:
         if self._has_actions:
             return pl.lit(
                 on_distinct(batch[self.columns["action"]], words.actions).fill_null("other")
             )
-        if self._is_submission:
-            return pl.when(pl.col("time").is_not_null()).then(pl.lit("submitted"))
+        if "done" in self.columns:
+            done = pl.when(on_distinct(batch[self.columns["done"]], are_done))
+            return done.then(pl.lit(self._deed or "viewed")).otherwise(pl.lit("nothing"))
         if "mark" in self.columns and self.are_events:
             return pl.when(_HAS_MARK).then(pl.lit("attempted")).otherwise(pl.lit("viewed"))
         return pl.lit("viewed" if self.are_events else None, pl.String)
@@ -164,7 +194,7 @@ class _Rows:
         if role in self.columns:
             return read_numbers(batch[self.columns[role]], self.options, file=self._file)
         nothing = pl.repeat(None, batch.height, dtype=pl.String, eager=True)
-        return Numbers(nothing.cast(pl.Float64), nothing)
+        return Numbers(nothing.cast(pl.Float64), nothing, nothing.cast(pl.Float64))
 
 
 def _prefixed_kinds(texts: pl.Series) -> pl.Series:

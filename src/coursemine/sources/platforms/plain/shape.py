@@ -7,7 +7,7 @@ import polars as pl
 from coursemine.course.model import CourseData
 from coursemine.errors import InputError
 from coursemine.language import _
-from coursemine.sources.assembly.gradebook import SUMMARY_ROW
+from coursemine.sources.assembly.summaries import SUMMARY_ROW
 from coursemine.sources.assembly.tally import listed
 from coursemine.sources.cells import words
 from coursemine.sources.cells.contents import identifies
@@ -15,7 +15,7 @@ from coursemine.sources.cells.numbers import is_number
 from coursemine.sources.cells.times import looks_like_times
 from coursemine.sources.documents.table import Table
 from coursemine.sources.options import ReadOptions
-from coursemine.sources.platforms.plain import events, students
+from coursemine.sources.platforms.plain import events, students, undone
 from coursemine.sources.platforms.plain.columns import Columns, has_header
 
 
@@ -29,6 +29,7 @@ def recognises(table: Table) -> bool:
 def read(table: Table, options: ReadOptions) -> Iterable[CourseData]:
     columns = _long_columns(table, options)
     if _is_long(columns):
+        undone.take_done(columns)
         return events.read(columns, options)
     return [students.read(_wide_columns(table, options), options)]
 
@@ -67,11 +68,11 @@ def _is_long(columns: Columns) -> bool:
         return True
     is_log = "time" in columns and _is_clocked(columns)
     if columns.identities and _has_what(columns):
-        what = columns.table.head[columns["activity" if "activity" in columns else "item"]]
+        what = columns.table.head[columns.what]
         # A column called Exam or Quiz that holds numbers is a mark, not the name of one.
         is_name = not is_number(what.drop_nulls()).all()
         says_what = is_name or words.key(columns.table.header_of(what.name)).endswith("id")
-        is_dated = is_log and words.rank("time", columns.header("time")) is not None
+        is_dated = is_log and words.fits(columns.header("time"), "time")
         if "activity" in columns and says_what and (is_dated or len(columns.table.header) == 2):
             return True
         if says_what or "time" in columns or "mark" in columns:
@@ -112,11 +113,13 @@ def _people_repeat(columns: Columns) -> bool:
 
     if repeat(columns.table.head):
         return True
-    return repeat(pl.concat(batch.select(key) for batch in columns.table.batches()))
+    return repeat(pl.concat(columns.table.batches(key)))
 
 
 def _wide_columns(table: Table, options: ReadOptions) -> Columns:
     columns = Columns(table, options)
+    if not columns.identities:
+        _refuse_turned(table)
     counters = columns.fitting("counter")
     candidates = [column for column in columns.free if column not in counters]
     for column in candidates if not columns.identities else ():
@@ -126,6 +129,18 @@ def _wide_columns(table: Table, options: ReadOptions) -> Columns:
             columns.roles["label"] = column
             break
     return columns
+
+
+def _refuse_turned(table: Table) -> None:
+    """The students' names would be kept as the names of activities."""
+    cells = table.head["0"].drop_nulls()
+    are_titles = len(cells) > 2 and cells.is_unique().all() and cells.str.contains(r"\p{L}.").all()
+    if are_titles and words.fits(table.header[0], "activity", "item"):
+        problem = _(
+            "This table seems to have a row for each activity, not for each student. Turn it round "
+            "(Paste Special, Transpose), or name the students' column with --column student=HEADER."
+        )
+        raise InputError(problem, file=table.file)
 
 
 def _unnamed(columns: Columns) -> InputError:

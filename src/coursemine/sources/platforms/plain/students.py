@@ -1,5 +1,6 @@
 """A wide table: a row for each student, with activities, marks and categories as columns."""
 
+import re
 from collections import defaultdict
 
 import polars as pl
@@ -9,29 +10,27 @@ from coursemine.errors import InputError
 from coursemine.language import Note, _, later
 from coursemine.sources.assembly import tally
 from coursemine.sources.assembly.gradebook import (
-    MAXIMUM_ROW,
     Graded,
     aliases,
-    is_summary,
+    categories_in,
+    maxima_in,
     read_gradebook,
 )
+from coursemine.sources.assembly.summaries import MAXIMUM_ROW, are_summaries
 from coursemine.sources.cells import words
-from coursemine.sources.cells.contents import NO, YES, Content, content_of
-from coursemine.sources.cells.names import one_spelling, tidy
-from coursemine.sources.cells.numbers import is_blank, read_numbers
+from coursemine.sources.cells.contents import Content, contents_of
+from coursemine.sources.cells.names import tidy
 from coursemine.sources.documents.table import ROW, Table
 from coursemine.sources.options import ReadOptions
 from coursemine.sources.platforms.plain.columns import Columns
+from coursemine.sources.platforms.plain.uses import read_uses
 
 STUDENT_TABLE = later("table of students")
 
+_OF_MAXIMA = re.compile(r"(?i)(.+?)[\s_(-]+(max(imum)?([ _](points|marks?|score))?|out of)\)?")
 _NOT_KEPT = later(
     "{file}: these columns were not kept, as they seem to hold names, dates, personal numbers or "
     "free text: {columns}."
-)
-_GAPS = later(
-    "{file}: cells that hold neither 0 nor 1 count as not known: {count} (in {columns}). "
-    "Write 0 where a student did not use the activity."
 )
 
 
@@ -40,15 +39,17 @@ def read(columns: Columns, options: ReadOptions) -> CourseData:
     columns.take("role", "group")
     rows = _with_reasons(table.rows(), columns)
     students = tally.used(rows)
-    found = _contents(columns, students)
-    uses, notes = _uses(table, students, found)
+    names, found = _names(table), _contents(columns, students)
+    uses, notes = read_uses(students, found["use"], found["ticks"], names, table.file)
     if found["private"]:
-        names = tally.listed(_name(table, column) for column in found["private"])
-        notes.append(Note(_NOT_KEPT, {"file": table.file, "columns": names}))
+        private = tally.listed(names[column] for column in found["private"])
+        notes.append(Note(_NOT_KEPT, {"file": table.file, "columns": private}))
+    marked = sorted(found["marks"] + found["grades"], key=int)
+    categories = sorted(found["category"] + found["grades"], key=int)
     return read_gradebook(
         table,
         rows,
-        _graded(columns, rows, sorted(found["marks"] + found["grades"], key=int), options),
+        _graded(columns, rows, {column: names[column] for column in marked}, options),
         options,
         kind=STUDENT_TABLE,
         people=_people(columns, students),
@@ -56,19 +57,21 @@ def read(columns: Columns, options: ReadOptions) -> CourseData:
         # With no log to compare it with, the table is the class.
         has_roster=not columns.identities or bool(uses),
         **uses,
-        **_categories(columns, students, sorted(found["category"] + found["grades"], key=int)),
+        **_categories(columns, students, categories, names),
     )
 
 
 def _with_reasons(rows: pl.DataFrame, columns: Columns) -> pl.DataFrame:
     """Leave out the rows of averages and maxima, and a student's row that comes twice."""
     identities = [column for group in columns.identities.values() for column in group]
-    cases = [(is_summary(identities), tally.NOT_A_STUDENT)]
+    cases = [(pl.lit(are_summaries(rows, identities)), tally.NOT_A_STUDENT)]
     if identities:
         cases.append((pl.all_horizontal(pl.col(identities).is_null()), tally.NO_PERSON))
     keys = [group[0] for kind, group in columns.identities.items() if kind != "name"]
     keys = [key for key in keys if not _may_be_namesakes(columns.table.header_of(key), rows[key])]
-    if keys:
+    if not keys and identities and _too_many_namesakes(rows.select(identities).drop_nulls()):
+        keys = identities
+    if keys and rows.select(keys).is_duplicated().any():
         cases.append((~pl.struct(pl.exclude(ROW)).is_first_distinct(), tally.REPEATED))
     rows = rows.with_columns(tally.reason(*cases))
     if keys:
@@ -79,6 +82,12 @@ def _with_reasons(rows: pl.DataFrame, columns: Columns) -> pl.DataFrame:
 def _may_be_namesakes(header: str, cells: pl.Series) -> bool:
     has_digits = cells.str.contains(r"[\d@]").any()
     return not has_digits and (words.rank("name", header) == 0 or cells.str.contains(" ").any())
+
+
+def _too_many_namesakes(names: pl.DataFrame) -> bool:
+    """One name in every row is a mask."""
+    distinct = names.n_unique()
+    return distinct > 1 and names.height - distinct > max(2, names.height // 3)
 
 
 def _refuse_repeats(table: Table, rows: pl.DataFrame, keys: list[str]) -> None:
@@ -98,20 +107,20 @@ def _refuse_repeats(table: Table, rows: pl.DataFrame, keys: list[str]) -> None:
 def _contents(columns: Columns, students: pl.DataFrame) -> dict[Content, list[str]]:
     found: dict[Content, list[str]] = defaultdict(list)
     graded = [columns[role] for role in ("mark", "total") if role in columns]
-    for column in columns.table.columns:
-        header = columns.table.header_of(column)
-        if column in graded:
-            found["marks"].append(column)
-        elif column in columns.roles.values() or _is_counter(header, students[column]):
-            continue
-        else:
-            found[content_of(header, students[column])].append(column)
+    found["marks"] += graded
+    table, taken = columns.table, set(columns.roles.values())
+    rest = [column for column in table.columns if column not in taken]
+    rest = [column for column in rest if not _is_counter(table.header_of(column), students[column])]
+    contents = contents_of([table.header_of(column) for column in rest], students.select(rest))
+    for column, content in zip(rest, contents, strict=True):
+        found[content].append(column)
     return found
 
 
 def _is_counter(header: str, cells: pl.Series) -> bool:
-    counts_up = (cells.cast(pl.Int64, strict=False).diff() > 0).sum() == len(cells) - 1
-    return (words.rank("counter", header) is not None and counts_up) or header == "#"
+    if not words.fits(header, "counter"):
+        return header == "#"
+    return (cells.cast(pl.Int64, strict=False).diff() > 0).sum() == len(cells) - 1
 
 
 def _people(columns: Columns, students: pl.DataFrame) -> pl.DataFrame:
@@ -125,71 +134,51 @@ def _people(columns: Columns, students: pl.DataFrame) -> pl.DataFrame:
     return people.drop(masked)
 
 
-def _uses(
-    table: Table, students: pl.DataFrame, found: dict[Content, list[str]]
-) -> tuple[dict[str, pl.DataFrame], list[Note]]:
-    used = sorted(found["use"] + found["ticks"], key=int)
-    if not used:
-        return {}, []
-    cell, is_tick = pl.col("cell").str.normalize("NFKC"), pl.col("activity").is_in(found["ticks"])
-    cells = students.unpivot(used, index=ROW, variable_name="activity", value_name="cell")
-    yes = cell.str.contains(YES) | (is_tick & ~pl.lit(is_blank(cells["cell"])))
-    known = is_tick | cell.str.contains(f"{YES}|{NO}").fill_null(False)
-    cells = cells.select("activity", person=ROW, yes=yes, known=known)
-    names = [_name(table, column) for column in used]
-    tables = {
-        "activities": pl.DataFrame({"activity": used, "name": names}),
-        "events": cells.filter("yes"),
-        "gaps": (gaps := cells.filter(~pl.col("known"))),
-    }
-    if gaps.is_empty():
-        return tables, []
-    where = tally.listed(_name(table, c) for c in gaps["activity"].unique(maintain_order=True))
-    return tables, [Note(_GAPS, {"file": table.file, "count": gaps.height, "columns": where})]
-
-
 def _graded(
-    columns: Columns, rows: pl.DataFrame, marked: list[str], options: ReadOptions
+    columns: Columns, rows: pl.DataFrame, names: dict[str, str], options: ReadOptions
 ) -> list[Graded]:
     table = columns.table
-    totals = [column for column in columns.fitting("total") if column in marked]
+    totals = [column for column in columns.fitting("total") if column in names]
     total = columns.roles.get("total") or next(iter(totals), None)
-    is_maximum = pl.any_horizontal(pl.col(table.columns).str.contains(MAXIMUM_ROW))
-    maxima = rows.filter((pl.col("reason") == tally.NOT_A_STUDENT) & is_maximum)
     # Below the students, "Maximum" is the best mark reached.
-    maxima = maxima.filter(pl.col(ROW) <= table.header_row + 2)
+    top = rows.head(2).filter(reason=tally.NOT_A_STUDENT)
+    if not top.is_empty():
+        top = top.filter(pl.any_horizontal(pl.col(table.columns).str.contains(MAXIMUM_ROW)))
+    maxima = maxima_in(top, list(names), options, table.file)
+    beside = _columns_of_maxima(names)
+    given = maxima_in(tally.used(rows), list(beside), options, table.file)
+    maxima |= {beside[column]: maximum for column, maximum in given.items()}
     return [
-        Graded(
-            column,
-            _name(table, column),
-            "total" if column == total else "manual",
-            next(iter(read_numbers(maxima[column], options, file=table.file).values), None),
-        )
-        for column in marked
+        Graded(column, name, "total" if column == total else "manual", maxima.get(column))
+        for column, name in names.items()
+        if column not in beside
     ]
 
 
-def _categories(
-    columns: Columns, students: pl.DataFrame, named: list[str]
-) -> dict[str, pl.DataFrame]:
-    def values(column: str) -> pl.DataFrame:
-        cells = students[column]
-        value = one_spelling(cells.set(is_blank(cells), None))
-        name = pl.lit(_name(columns.table, column))
-        return students.select(person=ROW, column=name, value=value).drop_nulls()
+def _columns_of_maxima(names: dict[str, str]) -> dict[str, str]:
+    """Such as "HW1 - Max Points", each with the column of its marks."""
+    columns = {name: column for column, name in names.items()}
+    suffixed = {column: _OF_MAXIMA.fullmatch(name) for column, name in names.items()}
+    return {c: columns[found[1]] for c, found in suffixed.items() if found and found[1] in columns}
 
-    tables = {}
-    if "group" in columns:
-        tables["groups"] = values(columns["group"]).rename({"value": "group"})
-        named = [columns["group"], *named]
-    if named:
-        tables["categories"] = pl.concat(map(values, named))
+
+def _categories(
+    columns: Columns, students: pl.DataFrame, named: list[str], names: dict[str, str]
+) -> dict[str, pl.DataFrame]:
+    group = [columns["group"]] if "group" in columns else []
+    if not group + named:
+        return {}
+    tables = {"categories": categories_in(students, {c: names[c] for c in group + named})}
+    if group:
+        own = tables["categories"].filter(column=names[group[0]])
+        tables["groups"] = own.rename({"value": "group"})
     return tables
 
 
-def _name(table: Table, column: str) -> str:
-    """The header; where it is empty or came before, with the column's number."""
-    header = table.header_of(column)
-    if header and table.header.index(header) == int(column):
-        return tidy(header)
-    return f"{tidy(header)} ({int(column) + 1})".strip()
+def _names(table: Table) -> dict[str, str]:
+    """Each column's header; where that is empty or came before, with the column's number."""
+    names, seen = {}, {""}
+    for at, header in enumerate(map(tidy, table.header)):
+        names[str(at)] = f"{header} ({at + 1})".strip() if header in seen else header
+        seen.add(header)
+    return names

@@ -1,0 +1,63 @@
+"""The columns of a table of students that say who used an activity."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from coursemine.language import Note, later
+from coursemine.sources.assembly.tally import listed
+from coursemine.sources.cells.contents import CHECK, NO, YES, X
+from coursemine.sources.cells.names import on_distinct
+from coursemine.sources.cells.numbers import is_blank
+from coursemine.sources.cells.stacking import stacked
+from coursemine.sources.documents.table import ROW
+
+_SAYS = pl.Enum(["yes", "no", "check", "x", "blank", "other"])
+_GAPS = later(
+    "{file}: cells that hold neither 0 nor 1 count as not known: {count} (in {columns}). "
+    "Write 0 where a student did not use the activity."
+)
+_ONLY_ONES = later("{file}: no cell of an activity holds 0, so an empty one counts as not used.")
+
+
+def read_uses(
+    students: pl.DataFrame,
+    answered: list[str],
+    ticked: list[str],
+    names: Mapping[str, str],
+    file: str,
+) -> tuple[dict[str, pl.DataFrame], list[Note]]:
+    """Tables for `build`. The `answered` columns hold 0 and 1, and the `ticked` ones a sign."""
+    columns = sorted(answered + ticked, key=int)
+    if not columns:
+        return {}, []
+    cells = stacked(students.select(columns).fill_null(""))
+    ticks = [at for at, column in enumerate(columns) if column in ticked]
+    cells = cells.select(
+        activity="column",
+        person=students[ROW].gather(cells["at"]),
+        says=on_distinct(cells["cell"], _says),
+        is_tick=pl.col("column").is_in(ticks),
+    )
+    says, is_tick = pl.col("says"), pl.col("is_tick")
+    has_checks = pl.col("activity").is_in(cells.filter(says="check")["activity"].unique().implode())
+    yes = (says == "yes") | (is_tick & ((says == "check") | ((says == "x") & ~has_checks)))
+    gaps = cells.filter(~is_tick, says != "yes", says != "no")
+    notes = []
+    if (gaps["says"] == "blank").any() and not (cells["says"] == "no").any():
+        gaps = gaps.filter(says != "blank")
+        notes.append(Note(_ONLY_ONES, {"file": file}))
+    activities = pl.DataFrame({"name": [names[column] for column in columns]})
+    if not gaps.is_empty():
+        where = listed(activities["name"].gather(gaps["activity"].unique().sort()))
+        notes.append(Note(_GAPS, {"file": file, "count": gaps.height, "columns": where}))
+    activities = activities.with_row_index("activity")
+    return {"activities": activities, "events": cells.filter(yes), "gaps": gaps}, notes
+
+
+def _says(cells: pl.Series) -> pl.Series:
+    cell = pl.lit(cells.str.normalize("NFKC"))
+    patterns = {"yes": YES, "no": NO, "check": CHECK, "x": X}
+    said = (pl.when(cell.str.contains(fit)).then(pl.lit(name)) for name, fit in patterns.items())
+    blank = pl.when(is_blank(cells)).then(pl.lit("blank"))
+    return pl.select(pl.coalesce(*said, blank, pl.lit("other")).cast(_SAYS)).to_series()
