@@ -6,7 +6,16 @@ import pytest
 from coursemine.course.combine import combine
 from coursemine.errors import InputError
 from tests.sources import samples
-from tests.sources.looking import kinds, marks, notes, read_text, stored_text, told, users
+from tests.sources.looking import (
+    alias_kinds,
+    kinds,
+    marks,
+    notes,
+    read_text,
+    stored_text,
+    told,
+    users,
+)
 from tests.sources.samples import json_lines, statement, thing
 
 
@@ -83,3 +92,27 @@ def test_canvas_course_activity_joins_its_gradebook(tmp_path):
     assert part.events["count"].sum() == 11
     [course] = combine([part, *read_text(tmp_path, samples.CANVAS_GRADEBOOK)])
     assert course.people["role"].to_list() == ["student"] * 3
+
+
+def test_canvas_course_activity_has_student_numbers(tmp_path):
+    header = "Student Id,Student SIS ID,Content Type,Content Name,Times Viewed,Start Date\n"
+    [part] = read_text(tmp_path, header + "11,S0041,course.pages.page,Notes,2,2024-04-03\n")
+    assert alias_kinds(part, "S0041") == {"number"}
+
+
+def test_canvas_access_report(tmp_path):
+    header = "User ID,Display Name,Category,Class,Title,Views,Participations,First Access"
+    rows = [
+        "11,Ann Lee,files,attachment,Slides.pdf,4,",
+        "12,Bo Li,files,attachment,Slides.pdf,1,",
+        "11,Ann Lee,quizzes,quizzes/quiz,Ex1,3,1",
+        "12,Bo Li,quizzes,quizzes/quiz,Ex1,1,",
+        "11,Ann Lee,home,course,Course Home,9,",
+        "12,Bo Li,modules,,Course Modules,2,",
+        "12,Bo Li,roster,teacher_enrollment,Dr Okafor,1,",
+    ]
+    text = "\n".join([header, *(f"{row},2024-04-03 10:15:00" for row in rows)])
+    [part] = read_text(tmp_path, text)
+    assert users(part, "viewed") == {"Slides.pdf": 2, "Ex1": 2}
+    assert users(part, "attempted")["Ex1"] == 1
+    assert "Okafor" not in stored_text(part)

@@ -1,11 +1,15 @@
-"""The Course Activity report of New Analytics: a row for each student, resource and day."""
+"""Counts of views: a row for each student and resource, and in New Analytics for each day.
 
+These are its Course Activity report, and the Access Report that many institutions add to Canvas.
+"""
+
+import re
 from collections.abc import Iterator
 
 import polars as pl
 
 from coursemine.course.model import CourseData
-from coursemine.language import later
+from coursemine.language import Note, later
 from coursemine.sources.assembly import tally
 from coursemine.sources.assembly.ledger import Ledger
 from coursemine.sources.cells.names import as_ids, on_distinct
@@ -17,16 +21,16 @@ KIND = later("Canvas course activity")
 
 _HEADERS = {
     "id": ("Student Id", "globalStudentId", "user_id"),
-    "name": ("Student Name", "Sortable Name"),
-    "number": ("SIS Id", "SIS User Id"),
+    "name": ("Student Name", "Display Name", "Full Name", "Sortable Name"),
+    "number": ("Student SIS Id", "SIS Id", "SIS User Id"),
     "group": ("Section Name",),
     "course": ("Course Id", "globalCourseId"),
     "course_name": ("Course Name",),
-    "type": ("Content Type",),
-    "title": ("Content Name",),
-    "count": ("Times Viewed", "pageviewCount"),
-    "also_count": ("Times Participated", "participationCount"),
-    "time": ("First Viewed", "firstAccessTime", "first_access_datetime"),
+    "type": ("Content Type", "Class"),
+    "title": ("Content Name", "Title"),
+    "count": ("Times Viewed", "pageviewCount", "Views"),
+    "also_count": ("Times Participated", "participationCount", "Participations"),
+    "time": ("First Viewed", "firstAccessTime", "first_access_datetime", "First Access"),
     "day": ("Start Date", "access_date"),
 }
 # By the end of a type such as `course.pages.page`.
@@ -34,7 +38,15 @@ _KINDS = {
     **{kind: kind for kind in ("page", "file", "assignment", "quiz", "announcement", "event")},
     **dict.fromkeys(("discussion", "topic"), "forum"),
     **dict.fromkeys(("externaltool", "external_tool"), "tool"),
+    "attachment": "file",
+    "wiki_page": "page",
+    "discussion_topic": "forum",
+    "content_tag": "link",
 }
+_FIRST_VISITS = later(
+    "The Access Report dates only a student's first visit to each thing, so use over time shows "
+    "first visits."
+)
 _PARTICIPATION = {"quiz": "attempted", "assignment": "submitted", "forum": "posted"}
 # A global id is the id on the institution's own server, plus that server's number times this.
 _IDS_PER_SHARD = 10**13
@@ -42,7 +54,8 @@ _IDS_PER_SHARD = 10**13
 
 def recognises(table: Table) -> bool:
     has_person = table.column(*_HEADERS["id"], *_HEADERS["name"])
-    return bool(has_person) and all(table.column(*_HEADERS[n]) for n in ("type", "title", "count"))
+    has_counts = all(table.column(*_HEADERS[name]) for name in ("type", "title", "count"))
+    return bool(has_person) and has_counts and (table.has("Content Type") or _is_access(table))
 
 
 def read(table: Table, options: ReadOptions) -> Iterator[CourseData]:
@@ -51,7 +64,11 @@ def read(table: Table, options: ReadOptions) -> Iterator[CourseData]:
     cells = {name: pl.col(c) if c else pl.lit(None, pl.String) for name, c in columns.items()}
     for batch in table.batches():
         ledger.add(_rows(batch.select(ROW, **cells), table.file, options))
-    return ledger.parts()
+    return ledger.parts([Note(_FIRST_VISITS)] if _is_access(table) else [])
+
+
+def _is_access(table: Table) -> bool:
+    return table.has("Category", "Class", "First Access")
 
 
 def _rows(rows: pl.DataFrame, file: str, options: ReadOptions) -> pl.DataFrame:
@@ -62,7 +79,7 @@ def _rows(rows: pl.DataFrame, file: str, options: ReadOptions) -> pl.DataFrame:
     rows = rows.with_columns(
         id=_local("id").fill_null(pl.col("id")),
         course=_local("course"),
-        kind=on_distinct(rows["type"], _kinds),
+        kind=on_distinct(rows["type"].fill_null("course"), _kinds),
         count=views.values.cast(pl.UInt32, strict=False),
         also_count=shares.values.cast(pl.UInt32, strict=False),
     )
@@ -91,8 +108,9 @@ def _kinds(types: pl.Series) -> pl.Series:
     def kind(words: list[str]) -> str:
         if words[-1] in _KINDS:
             return _KINDS[words[-1]]
-        if words[0] == "course" and len(words) <= 2:  # the home page, or a list such as Modules
+        if words[0] in ("course", "group") and len(words) <= 2:  # a home page, or a list
             return "course"
-        return "person" if {"users", "grades", "user"} & set(words) else "activity"
+        is_person = {"users", "grades", "user"} & set(words) or words[-1].endswith("_enrollment")
+        return "person" if is_person else "activity"
 
-    return pl.Series([kind(name.lower().split(".")) for name in types], dtype=pl.String)
+    return pl.Series([kind(re.split("[./]", name.lower())) for name in types], dtype=pl.String)
