@@ -37,7 +37,8 @@ def combine(
         return parts
     parts = _distinct(sorted(parts, key=_content_order))
     check_one_site(parts)
-    courses = [_merged(sorted(own, key=_content_order), pairs) for own in by_course(parts)]
+    place = {part: number for number, part in enumerate(parts)}
+    courses = [_merged(sorted(own, key=place.__getitem__), pairs) for own in by_course(parts)]
     return sorted(courses, key=lambda c: (c.source, c.name or "", c.lms_id or ""))
 
 

@@ -68,7 +68,8 @@ def _write(stack: Stack, profiles: list[Profile], all_twins: list[Twins]) -> Non
     stack["groups"] = _groups(stack)
     for twins in all_twins:
         if twins.all_stood_for:
-            students, stand_ins = ([number_of[p] for p in ps] for ps in vars(twins).values())
+            students = [number_of[profile] for profile in twins.students]
+            stand_ins = [number_of[profile] for profile in twins.stand_ins]
             stack["groups"] = _with_shared_groups(stack["groups"], students, stand_ins)
 
 

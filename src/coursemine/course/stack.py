@@ -17,7 +17,10 @@ _TABLE_OF = {"person": "people", "activity": "activities", "item": "items"}
 
 
 class Stack:
-    """Every row knows its `part`, and keys are unique across parts until a step joins them."""
+    """Every row knows its `part`, and keys are unique across parts until a step joins them.
+
+    Once activities are joined, the table `versions` has what each part said of them.
+    """
 
     def __init__(self, parts: Sequence[CourseData]) -> None:
         self.parts = parts
