@@ -21,12 +21,17 @@ T = TypeVar("T")
 
 class Cohort:
     def __init__(
-        self, data: CourseData, selection: Selection, others: OtherCourses | None = None
+        self,
+        data: CourseData,
+        selection: Selection,
+        others: OtherCourses | None = None,
+        records: Records | None = None,
     ) -> None:
+        """`records` are those of a cohort whose selection differs only in `where`."""
         if selection.min_group < 1:
             raise SettingError(_("The smallest group to show must be 1 or more."))
         self.data, self.selection, self.min_group = data, selection, selection.min_group
-        self.records = Records(data, selection, others)
+        self.records = records or Records(data, selection, others)
         self.conditions = [parse_one(self.records, text) for text in selection.where]
         self.members = self.records.counted.copy()
         for condition in self.conditions:
@@ -76,13 +81,22 @@ class Cohort:
                 total += max(0, np.nansum(values[stand_ins]) - np.nansum(values[students]))
         return int(total)
 
+    def count_known(self, values: Values, group: Mask) -> int:
+        return int(np.count_nonzero(self._with_values(values, group)))
+
     def known(self, values: Values, group: Mask) -> Values:
-        """The group's known values. Namesakes' records count where all of them are in it."""
+        """The group's known values. Namesakes' records count where all of them are in it.
+
+        They are sorted, so that a sum does not depend on the order of the pseudonyms.
+        """
+        return np.sort(values[self._with_values(values, group)])
+
+    def _with_values(self, values: Values, group: Mask) -> Mask:
         chosen = group.copy()
         for students, stand_ins in self.records.twins:
             if group[students].all() and np.isnan(values[students]).all():
                 chosen[stand_ins] = True
-        return values[chosen & ~np.isnan(values)]
+        return chosen & ~np.isnan(values)
 
 
 def once(analyse: Callable[Concatenate[Cohort, P], T]) -> Callable[Concatenate[Cohort, P], T]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,7 @@ class Comparison:
     series: pl.DataFrame
     same_students: bool
     unmatched: int  # activities that only one of the two has
+    withheld: list[str]  # graded items whose marks would give away those of a few
 
 
 def compare(first: Cohort, second: Cohort) -> Comparison:
@@ -46,7 +48,8 @@ def compare(first: Cohort, second: Cohort) -> Comparison:
     series = matching_series(first, second)
     activities = _matching_activities(first, second)
     free = [pair for pair in activities if not sides.differ_by(pair[0])]
-    rows = [*_use(sides, free), *_series_rows(sides, series), *_marks(sides)]
+    marks = {ours.label: _mark_rows(sides, ours, theirs) for ours, theirs in _matching_marks(sides)}
+    rows = chain(_use(sides, free), _series_rows(sides, series), *marks.values())
     found = table(rows, _COLUMNS)
     corrected = adjust(found["p_value"].to_numpy(), "holm")
     return Comparison(
@@ -54,6 +57,7 @@ def compare(first: Cohort, second: Cohort) -> Comparison:
         table((_verdicts(sides, pair) for pair in series), _SERIES_COLUMNS),
         sides.paired,
         len(first.activities) + len(second.activities) - 2 * len(activities),
+        [label for label, shown in marks.items() if not shown],
     )
 
 
@@ -76,7 +80,7 @@ def matching_series(
     return pairs
 
 
-def matching_mark(item: Graded, first: Cohort, second: Cohort) -> Graded | None:
+def _matching_mark(item: Graded, first: Cohort, second: Cohort) -> Graded | None:
     """The second cohort's item of the same name, else the one in the same place among its like."""
     if found := second.records.graded.find(item.label):
         return found
@@ -157,20 +161,26 @@ def _series_rows(sides: _Sides, series: list[tuple[Series, Series]]) -> Iterator
             yield sides.share(("core_group", f"did_{verb}", pair[0].name), *items)
 
 
-def _marks(sides: _Sides) -> Iterator[dict[str, Any]]:
-    if sides.paired:
-        return
-    for item in usable_marks(sides.cohorts[0]):
-        other = matching_mark(item, *sides.cohorts)
-        if not other or (item.maximum and other.maximum and item.maximum != other.maximum):
+def _matching_marks(sides: _Sides) -> Iterator[tuple[Graded, Graded]]:
+    """None for two periods, in which the same students have the same marks."""
+    for item in [] if sides.paired else usable_marks(sides.cohorts[0]):
+        other = _matching_mark(item, *sides.cohorts)
+        if not other or other not in usable_marks(sides.cohorts[1]):
             continue
-        pairs = list(zip(sides.cohorts, (item, other), strict=True))
-        marks = [cohort.records.marks(graded) for cohort, graded in pairs]
-        passes = [cohort.records.passed(graded) for cohort, graded in pairs]
-        for measure, unit, values in (("mean", "mean", marks), ("passed", "share", passes)):
-            known = [c.known(v, c.members) for c, v in zip(sides.cohorts, values, strict=True)]
-            if _may_show_both(sides, values, [len(side) for side in known]):
-                yield sides.row(("marks", measure, item.label), unit, *known)
+        if not (item.maximum and other.maximum) or item.maximum == other.maximum:
+            yield item, other
+
+
+def _mark_rows(sides: _Sides, *items: Graded) -> list[dict[str, Any]]:
+    pairs = list(zip(sides.cohorts, items, strict=True))
+    marks = [cohort.records.marks(graded) for cohort, graded in pairs]
+    passes = [cohort.records.passed(graded) for cohort, graded in pairs]
+    rows = []
+    for measure, unit, values in (("mean", "mean", marks), ("passed", "share", passes)):
+        known = [c.known(v, c.members) for c, v in zip(sides.cohorts, values, strict=True)]
+        if _may_show_both(sides, values, [len(side) for side in known]):
+            rows.append(sides.row(("marks", measure, items[0].label), unit, *known))
+    return rows
 
 
 def _may_show_both(sides: _Sides, values: list[Values], sizes: list[int]) -> bool:
@@ -179,10 +189,10 @@ def _may_show_both(sides: _Sides, values: list[Values], sizes: list[int]) -> boo
 
 
 def _verdicts(sides: _Sides, pair: tuple[Series, Series]) -> dict[str, Any]:
-    row = {"name": pair[0].name}
+    row: dict[str, Any] = {"name": pair[0].name}
     for name, cohort, series in zip(_SIDES, sides.cohorts, pair, strict=True):
-        found = CoreGroup(cohort, series).summary()
-        row |= {f"{name}_{key}": found[key] for key in ("verdict", "holds_to")}
+        run = CoreGroup(cohort, series).run
+        row |= {f"{name}_verdict": run.verdict, f"{name}_holds_to": run.holds_to}
     return row
 
 

@@ -52,6 +52,10 @@ class Run:
     expected: float  # and how many would by independent choice
     p_value: float | None = None
 
+    @property
+    def holds_to(self) -> str | None:
+        return self.items[-1].shown if len(self.items) > 1 else None
+
 
 class CoreGroup:
     """One series, counted over the members for whom each of its activities is known."""
@@ -88,7 +92,7 @@ class CoreGroup:
         return {
             "name": self.name,
             "verdict": self.run.verdict,
-            "holds_to": self.run.items[-1].shown if len(self.run.items) > 1 else None,
+            "holds_to": self.run.holds_to,
             "trend": self.trend,
             "n": self.n,
             "core": self.run.core,

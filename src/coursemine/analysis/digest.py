@@ -106,8 +106,7 @@ def _use(cohort: Cohort, kind: str, items: Sequence[Item]) -> KindUse:
 
 
 def _verdict(group: CoreGroup) -> Verdict:
-    holds_to = group.summary()["holds_to"]
-    return Verdict(group.name, _kinds(group.items)[0], group.run.verdict, holds_to)
+    return Verdict(group.name, _kinds(group.items)[0], group.run.verdict, group.run.holds_to)
 
 
 def _leaving(cohort: Cohort, started: date) -> Leaving | None:

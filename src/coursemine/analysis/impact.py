@@ -27,6 +27,7 @@ _COLUMNS = {
 
 @dataclass(frozen=True)
 class Impact:
+    cohort: Cohort
     outcome: Outcome
     overall: Statistics
     rows: pl.DataFrame
@@ -54,7 +55,7 @@ def _impact(cohort: Cohort, outcome: Outcome, sets: list[list[Item]]) -> Impact:
     items = [item for members in sets for item in members]
     rows = [_row(cohort, outcome, *pair, level) for pair in zip(items, admitted, strict=True)]
     overall = statistics(cohort, outcome.values, cohort.members)
-    return Impact(outcome, overall, table(rows, _COLUMNS), items)
+    return Impact(cohort, outcome, overall, table(rows, _COLUMNS), items)
 
 
 def _in_sets(items: Sequence[Item]) -> list[list[Item]]:

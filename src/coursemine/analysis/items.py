@@ -123,7 +123,10 @@ def columns_of(records: Records) -> list[str]:
 
 def category_items(records: Records, column: str) -> list[Item]:
     rows = records.data.categories.filter(pl.col("column") == column)
-    return value_items(records, column, rows.select("person", "value"), frozenset([f"{column}="]))
+    # A mark's words, such as "withdrawn", are a category of the same name.
+    marks = [mark_topic(item) for item in records.graded.entries if fold(item.name) == fold(column)]
+    topics = frozenset([f"{column}="]).union(*marks)
+    return value_items(records, column, rows.select("person", "value"), topics)
 
 
 def kinds_of_student(records: Records) -> list[list[Item]]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from coursemine.analysis.catalogue import Activity, Graded
 from coursemine.analysis.cohort import Cohort, once
-from coursemine.analysis.items import Item, mark_item
+from coursemine.analysis.items import Item, category_items, mark_item, mark_topic
 from coursemine.analysis.parsing import parse_one
 from coursemine.analysis.records import Values
 from coursemine.errors import SettingError
@@ -35,7 +35,9 @@ class Outcome:
     @property
     def topics(self) -> frozenset[str]:
         """An item with one of these only restates the outcome."""
-        return self.condition.topics if self.condition else frozenset()
+        if self.condition:
+            return self.condition.topics
+        return mark_topic(self.graded) if self.graded else frozenset()
 
     def activity_level(self, cohort: Cohort) -> Values:
         """The number of activities used, without one that is itself this outcome."""
@@ -74,6 +76,16 @@ def choose_outcome(cohort: Cohort, mark: str | None) -> Outcome | None:
     return Outcome(condition.text, condition.values * 100, graded, condition)
 
 
+def words_instead(cohort: Cohort, outcome: Outcome) -> list[str]:
+    """What the files say of those without a result, such as "Withdrawn", if they do of all."""
+    absent = cohort.members & np.isnan(outcome.values)
+    words = [
+        i for i in category_items(cohort.records, outcome.name) if (i.values[absent] == 1).any()
+    ]
+    explained = sum((item.values[absent] == 1).sum() for item in words)
+    return [item.value for item in words] if explained == absent.sum() >= cohort.min_group else []
+
+
 def require_outcome(cohort: Cohort, mark: str | None) -> Outcome:
     if outcome := choose_outcome(cohort, mark):
         return outcome
@@ -93,8 +105,8 @@ def usable_marks(cohort: Cohort) -> list[Graded]:
     return [
         item
         for item in records.graded.entries
-        if len(cohort.known(records.marks(item), records.counted))
-        or len(cohort.known(records.passed(item), records.counted))
+        if cohort.count_known(records.marks(item), records.counted)
+        or cohort.count_known(records.passed(item), records.counted)
     ]
 
 

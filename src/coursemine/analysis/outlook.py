@@ -34,6 +34,7 @@ class Outlook:
     outcome: Outcome
     overall: Statistics  # of the earlier run
     earlier_n: int
+    began_later: bool  # the "earlier" run did
 
 
 def outlook(now: Cohort, earlier: Cohort, outcome: Outcome) -> Outlook:
@@ -50,7 +51,9 @@ def outlook(now: Cohort, earlier: Cohort, outcome: Outcome) -> Outlook:
         ours, theirs = (Series(series.items[: _due(now, pair[0])]) for series in pair)
         rows += _rows(ours.name, _progress(now, ours), _progress(then, theirs), then, outcome)
     overall = statistics(then, outcome.values, then.members)
-    return Outlook(table(rows, _COLUMNS), week, outcome, overall, then.n)
+    dated = not (now.data.day_numbers or earlier.data.day_numbers)
+    began_later = bool(dated and span and earlier_span and earlier_span[0] > span[0])
+    return Outlook(table(rows, _COLUMNS), week, outcome, overall, then.n, began_later)
 
 
 def _span(cohort: Cohort) -> tuple[datetime, datetime] | None:

@@ -12,9 +12,14 @@ from coursemine.analysis.rules import Rules, exclusive_groups, usual_items
 from coursemine.analysis.verdict import judged
 from coursemine.mining.measures import with_measures
 
+_LEAST_CHANCE = pl.col("p_value").log().round(6)  # the same for both directions of a pair
+
 
 def closest_pairs(cohort: Cohort) -> Rules:
-    """The rules X → Y that hold for half of X or more, by falling correlation."""
+    """The rules X → Y that hold for half of X or more, those least likely to be chance first.
+
+    By correlation alone, pairs that everybody or only a handful used would lead.
+    """
     items = usual_items(cohort)
     values = cohort.table(items)
     # Single precision counts exactly up to 16 million.
@@ -38,4 +43,12 @@ def closest_pairs(cohort: Cohort) -> Rules:
     )
     sides = (pl.concat_list(side) for side in ("antecedent", "consequent"))
     rows = judged(ranked.head(defaults.MAX_PAIRS).with_columns(sides))
+    rows = rows.sort(
+        ~pl.col("keep"),
+        _LEAST_CHANCE,
+        -pl.col("correlation").round(9),
+        -pl.col("confidence"),
+        nulls_last=True,
+        maintain_order=True,
+    )
     return Rules(rows, items, complete=ranked.height <= defaults.MAX_PAIRS)

@@ -1,6 +1,7 @@
 """The least-squares slope of a mark on one thing, with other things held fixed."""
 
 from dataclasses import dataclass
+from typing import SupportsFloat
 
 import numpy as np
 
@@ -52,9 +53,11 @@ def slope(y: Values, x: Values, *fixed: Values) -> Slope | None:
     residuals = y - value * x
     leverage = (basis**2).sum(axis=1) + x**2 / spread
     inflated = residuals / np.maximum(1 - leverage, _NOTHING_LEFT)
-    return Slope(
-        value,
-        float(np.sqrt(residuals @ residuals / freedom / spread)),
-        float(np.linalg.norm(x * inflated)) / spread,
-        freedom,
-    )
+    error = np.sqrt(residuals @ residuals / freedom / spread)
+    robust_error = np.linalg.norm(x * inflated) / spread
+    return Slope(_settled(value), _settled(error), _settled(robust_error), freedom)
+
+
+def _settled(value: SupportsFloat) -> float:
+    """The last digits depend on the order of the students, which each reading draws anew."""
+    return float(f"{float(value):.10g}")

@@ -14,7 +14,7 @@ from coursemine.analysis import defaults
 from coursemine.analysis.cohort import Cohort
 from coursemine.analysis.counting import SCHEMA, Counting
 from coursemine.analysis.items import Item, category_items, columns_of
-from coursemine.analysis.notation import sides
+from coursemine.analysis.notation import sides, split
 from coursemine.analysis.parsing import parse_list
 from coursemine.analysis.records import Mask
 from coursemine.analysis.tables import named
@@ -46,8 +46,17 @@ class Search:
     max_megabytes: float = defaults.MAX_RULE_MEGABYTES
 
     def with_defaults(self, cohort: Cohort) -> "Search":
+        """As on the command line, a length of 0 is no limit, and measures may be one text."""
         unset = self.min_count is None and self.min_support is None
-        return replace(self, min_count=cohort.min_group) if unset else self
+        measures = self.measures
+        return replace(
+            self,
+            min_count=cohort.min_group if unset else self.min_count,
+            max_length=self.max_length or None,
+            measures=[*filter(None, split(measures, ","))]
+            if isinstance(measures, str)
+            else measures,
+        )
 
 
 @dataclass(frozen=True)

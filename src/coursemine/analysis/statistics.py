@@ -37,7 +37,7 @@ def statistics(cohort: Cohort, values: Values, group: Mask, admitted: bool = Tru
 def may_show(cohort: Cohort, values: Values, size: int) -> bool:
     """A group's marks stay hidden if it is small, or if the rest of a known total is."""
     totals = (
-        len(cohort.known(values, whole)) for whole in (cohort.members, cohort.records.counted)
+        cohort.count_known(values, whole) for whole in (cohort.members, cohort.records.counted)
     )
     smallest = cohort.min_group
     return size >= smallest and not any(0 < total - size < smallest for total in totals)

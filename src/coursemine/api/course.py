@@ -29,6 +29,7 @@ from coursemine.analysis.usage import usage, usage_by_kind
 from coursemine.api.fuzzy import FuzzyView
 from coursemine.api.result import Population, Result
 from coursemine.api.saving import save
+from coursemine.api.settings import check_names
 from coursemine.errors import SettingError
 from coursemine.language import _
 from coursemine.present.document import Report
@@ -89,6 +90,7 @@ class Course(FuzzyView):
             found.rows,
             lambda: results.impact_exhibits(found),
             _mark(outcome),
+            notes=[results.withheld(found.rows)],
             overall=found.overall.columns(),
         )
 
@@ -101,6 +103,7 @@ class Course(FuzzyView):
         `min_count`, `min_support`, `min_confidence`, `max_length`, `max_consequent`, `top`, `by`,
         `prune`, `measures` and `correction`. An `executor`, such as a `cluster`, does the search.
         """
+        check_names(settings, Search)
         search = Search(**settings).with_defaults(self.cohort)
         if rule:
             found = named_rule(self.cohort, rule, search.measures)
@@ -126,8 +129,13 @@ class Course(FuzzyView):
         """Sets of items that many students have. Settings are those of `coursemine.itemsets`."""
         if settings.get("min_count") is None and settings.get("min_support") is None:
             settings["min_count"] = self.cohort.min_group
+        settings["max_length"] = settings.get("max_length") or None
         rows = itemsets(self.cohort, items, negate, executor=executor, **settings)
-        return self._result(rows, None, {"items": items, "negate": negate, **settings})
+        return self._result(
+            rows,
+            lambda: together.itemset_exhibits(rows),
+            {"items": items, "negate": negate, **settings},
+        )
 
     def core_group(self, series: Items | None = None, mark: str | None = None) -> Result:
         """Whether the same students keep doing a series. Beside the rows: `series` and `marks`."""
@@ -138,7 +146,7 @@ class Course(FuzzyView):
             found.steps,
             lambda: staying.series_exhibits(found),
             {"series": series, **_mark(outcome)},
-            notes=[None if found.groups else staying.no_series()],
+            notes=[None if found.groups else staying.no_series(), results.withheld(found.marks)],
             series=found.series.with_columns(sentence=said),
             marks=found.marks,
         )
@@ -188,7 +196,10 @@ class Course(FuzzyView):
             found.rows,
             lambda: comparing.comparison_exhibits(found, sides),
             {"first": sides[0], "second": sides[1], "second_settings": other._settings()},
-            notes=[note for note in other.notes if note not in self.notes],
+            notes=[
+                *(note for note in other.notes if note not in self.notes),
+                comparing.withheld_marks(found),
+            ],
             series=found.series,
         )
         n = self.cohort.n + (0 if found.same_students else other.cohort.n)
@@ -204,6 +215,7 @@ class Course(FuzzyView):
             found.rows.with_columns(sentence=said),
             lambda: comparing.outlook_exhibits(found),
             {"earlier": earlier.name, "week": found.week, **_mark(outcome)},
+            notes=[comparing.runs_swapped(found)],
         )
 
     def document(self, mark: str | None = None, series: Items | None = None) -> Report:

@@ -1,11 +1,15 @@
 """The bundled example courses, read through the ordinary import."""
 
 import tempfile
+from functools import cache, partial
+from pathlib import Path
 
 from coursemine.api.course import Course
 from coursemine.api.reading import read
+from coursemine.course.model import CourseData
+from coursemine.course.pseudonyms import Pseudonyms
 from coursemine.errors import SettingError
-from coursemine.examples import PASS_MARKS, write_examples
+from coursemine.examples import PASS_MARKS, paper_courses, write_downloads
 from coursemine.examples.sixty import SIXTY_STUDENTS, write_sixty_students
 from coursemine.language import _
 
@@ -13,12 +17,20 @@ from coursemine.language import _
 def example(name: str = "Java") -> Course:
     """A simulated course from the papers: "Java", "Formal Basics" or "Formal Basics 2007".
 
-    "Sixty students" is the table of the paper on fuzzy rules.
+    Their pass marks are set. "Sixty students" is the table of the paper on fuzzy rules.
     """
-    with tempfile.TemporaryDirectory() as folder:
-        if name == SIXTY_STUDENTS:
+    if name == SIXTY_STUDENTS:
+        with tempfile.TemporaryDirectory() as folder:
             return read(write_sixty_students(folder), course=name)
-        written = write_examples(folder) | {SIXTY_STUDENTS: write_sixty_students(folder)}
-        if name not in written:
-            raise SettingError(_("The examples are: {names}.", names=", ".join(written)))
-        return read(written[name], pass_marks=PASS_MARKS)
+    # One key for all of them, so that "enrolled:Java" finds the same students.
+    simulated = cache(partial(_simulated, Pseudonyms()))
+    return Course(simulated(name), simulated, origin=[name]).with_pass_marks(PASS_MARKS)
+
+
+def _simulated(pseudonyms: Pseudonyms, name: str) -> CourseData:
+    courses = {course.short_name: course for course in paper_courses()}
+    if name not in courses:
+        names = ", ".join([*courses, SIXTY_STUDENTS])
+        raise SettingError(_("The examples are: {names}.", names=names))
+    with tempfile.TemporaryDirectory() as folder:
+        return read(write_downloads(courses[name], Path(folder, name)), pseudonyms=pseudonyms).data

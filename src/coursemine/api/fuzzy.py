@@ -21,6 +21,7 @@ from coursemine.analysis.fuzzy.students import Columns, Layout, all_variables
 from coursemine.analysis.tables import table
 from coursemine.api.profiles import Profiles, read_profiles
 from coursemine.api.result import Result
+from coursemine.api.settings import check_names
 from coursemine.api.view import View
 from coursemine.present import formats
 from coursemine.present.document import Exhibit
@@ -28,6 +29,7 @@ from coursemine.present.topics import advice as advising
 from coursemine.present.topics import fuzzy as telling
 from coursemine.present.topics.labels import remarks
 
+_ADVICE_SETTINGS = ("sets", "categories", "labels", "min_count", "max_length")
 _PROFILE_COLUMNS = {
     "row": int,
     "given rule": pl.List(pl.String),
@@ -46,6 +48,7 @@ class FuzzyView(View):
         The rest are `t_norm`, `min_count`, `min_support`, `min_confidence`, `max_length`, `top`,
         `prune`, `max_work` and `max_megabytes`.
         """
+        check_names(settings, Layout, Search)
         layout, rest = _layout(settings)
         students = Columns(self.cohort, target, layout).students()
         found = fuzzy_rules(students, Search(**rest), self.cohort.min_group)
@@ -85,6 +88,7 @@ class FuzzyView(View):
         and `validation`. `for_student` withholds every figure that tells of a small group. The
         settings are `min_count`, `max_length`, `sets`, `categories` and `labels`.
         """
+        check_names(settings, also=_ADVICE_SETTINGS)
         layout, rest = _layout(settings)
         columns = Columns(self.cohort, target, layout)
         found = advise(columns, [pairs_of(given)], for_student=for_student, **rest)
@@ -111,6 +115,7 @@ class FuzzyView(View):
         self, target: str, profiles: str | PathLike[str] | Profiles, **settings: Any
     ) -> Result:
         """A row of advice for each row of a file, a frame or a list. Beside them: `validation`."""
+        check_names(settings, also=[*_ADVICE_SETTINGS, "encoding"])
         layout, rest = _layout(settings)
         columns = Columns(self.cohort, target, layout)
         read = read_profiles(profiles, columns, rest.pop("encoding", None))

@@ -12,6 +12,7 @@ import polars as pl
 from coursemine import sources
 from coursemine.api.course import Course
 from coursemine.api.result import Population, Result
+from coursemine.api.settings import check_names
 from coursemine.course.combine import combine
 from coursemine.course.membership import by_course
 from coursemine.course.model import CourseData
@@ -55,6 +56,7 @@ def read_all(
     `same_person` ties records that the files cannot, such as {"60": "ida@example.edu"}. `reading`
     takes the fields of `sources.ReadOptions`, such as `timezone`, `encoding` and `date_order`.
     """
+    check_names(reading, sources.ReadOptions, also=read_all.__kwdefaults__ or ())
     options = sources.ReadOptions(**reading)
     pairs = options.pseudonyms.ties(same_person)
     parts = sources.read(files, options)

@@ -8,7 +8,7 @@ import numpy as np
 
 from coursemine.analysis.cohort import Cohort
 from coursemine.analysis.items import Item
-from coursemine.analysis.outcomes import Outcome
+from coursemine.analysis.outcomes import Outcome, words_instead
 from coursemine.language import _, later, ngettext
 from coursemine.present import formats
 from coursemine.present.document import Style
@@ -113,6 +113,16 @@ def measure(outcome: Outcome) -> str:
     if outcome.condition:
         return _("the share who {did}", did=phrase(outcome.condition))
     return _("the mean mark in {name}", name=formats.name(outcome.text))
+
+
+def not_counted(count: int) -> str | None:
+    return _("Not counted: {count} without a result.", count=count) if count else None
+
+
+def instead_of_a_result(cohort: Cohort, outcome: Outcome | None) -> str | None:
+    if not (words := outcome and words_instead(cohort, outcome)):
+        return None
+    return _("Those without a result are listed as {words}.", words=formats.names(words))
 
 
 def measure_title(outcome: Outcome) -> str:

@@ -182,10 +182,7 @@ def _together(cohort: Cohort, found: list[Finding]) -> Section:
         "cosine first, then by lift. These are the pairs that are most closely linked."
     )
     pair = pl.concat_list("antecedent", "consequent").list.sort()
-    surest = rules.rows.sort(
-        "keep", "correlation", "confidence", descending=True, maintain_order=True
-    )
-    strongest = surest.filter(pair.is_first_distinct()).head(_MOST_RULES)
+    strongest = rules.rows.filter(pair.is_first_distinct()).head(_MOST_RULES)
     exhibits = [
         *together.rule_exhibits(replace(rules, rows=strongest)),
         *rule_evidence(found),

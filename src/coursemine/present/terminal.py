@@ -6,6 +6,7 @@ from itertools import zip_longest
 
 from coursemine.language import ngettext
 from coursemine.present import formats
+from coursemine.present.captions import Captioned
 from coursemine.present.document import Exhibit, Table
 
 _WIDTH = 100
@@ -15,7 +16,8 @@ _NARROWEST_HEADING = 8
 def exhibits_text(heading: str, exhibits: Sequence[Exhibit], most_rows: int | None) -> str:
     blocks = [formats.plain(heading)]
     for exhibit in exhibits:
-        sentence = textwrap.fill(formats.plain(exhibit.sentence), _WIDTH)
+        said = exhibit.without_chart if isinstance(exhibit, Captioned) else exhibit.sentence
+        sentence = textwrap.fill(formats.plain(said), _WIDTH)
         blocks.append("\n".join(filter(None, [formats.plain(exhibit.title), sentence])))
         if exhibit.table and exhibit.table.keys and not exhibit.evidence:
             blocks.append(table_text(exhibit.table, most_rows))

@@ -136,7 +136,7 @@ TERMS = {
         later("A dash"),
         later(
             "The files cannot tell, or the figure is withheld because it would give away the "
-            "marks of a few students."
+            "marks of a few students, by itself or beside another figure."
         ),
     ),
     "adjusted": (

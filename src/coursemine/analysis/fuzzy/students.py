@@ -133,7 +133,7 @@ class Columns:
         return named_set(self.cohort, text, unnamed[0].items)
 
     def _of_item(self, item: Item) -> Column:
-        is_mark = item.verb == "first_try" or any("marked:" in topic for topic in item.topics)
+        is_mark = item.is_result or any(part.verb == "marked" for part in (item, *item.parts))
         graded = self.cohort.records.graded.find(item.name) if is_mark else None
         return yes_or_no(item, graded=graded, is_mark=is_mark)
 
@@ -192,7 +192,7 @@ class Columns:
             return "values"
         marks = variable.column.numbers if variable.is_graded_mark else None
         if marks is not None and not may_show(
-            self.cohort, marks, len(self.cohort.known(marks, self.cohort.members))
+            self.cohort, marks, self.cohort.count_known(marks, self.cohort.members)
         ):
             return "few"
         smallest = self.cohort.min_group if variable.column.is_mark else 1

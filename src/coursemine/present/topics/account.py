@@ -1,5 +1,7 @@
 """Who was counted, and what became of each file."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import datetime
 from typing import Any
@@ -76,7 +78,20 @@ def _files(cohort: Cohort) -> Exhibit:
         used=formats.number(rows["rows_used"].sum()),
         read=formats.number(rows["rows_read"].sum()),
     )
+    sentence = formats.sentences(sentence, _main_reason(files))
     return Exhibit("files", _("Files"), sentence, Table(rows), folded=len(files) > 3)
+
+
+def _main_reason(files: Sequence[FileAccount]) -> str | None:
+    reasons = sum((Counter(one.left_out) for one in files), Counter[str]())
+    if not reasons:
+        return None
+    ((why, rows),) = reasons.most_common(1)
+    return _(
+        "The commonest reason for the others: {why} ({rows}).",
+        why=_(why),
+        rows=formats.number(rows),
+    )
 
 
 def _reasons(account: FileAccount) -> str | None:

@@ -38,11 +38,7 @@ def side_names(first: Cohort, second: Cohort) -> tuple[str, str]:
         courses = [first.data.name, second.data.name]
         if None in courses or courses[0] == courses[1]:
             courses = [_("This run"), _("The other run")]
-        narrowed = any(
-            c.conditions or c.selection.until or c.selection.since for c in (first, second)
-        )
-        pairs = zip(courses, names, strict=True)
-        names = [f"{course}: {name}" if narrowed else str(course) for course, name in pairs]
+        names = [f"{course} ({name})" for course, name in zip(courses, names, strict=True)]
     return names[0], names[1]
 
 
@@ -56,8 +52,21 @@ def comparison_exhibits(found: Comparison, sides: tuple[str, str]) -> list[Exhib
     return exhibits or [Exhibit("compare", _("Comparison"), nothing)]
 
 
+def withheld_marks(found: Comparison) -> str | None:
+    text = _(
+        "Not compared, because it would give away the marks of a few students: {names}.",
+        names=formats.names(found.withheld, 8),
+    )
+    return text if found.withheld else None
+
+
 def outlook_sentences(found: Outlook) -> list[str]:
     return [_pattern_sentence(found, row) for row in found.rows.to_dicts()]
+
+
+def runs_swapped(found: Outlook) -> str | None:
+    text = _("The run given as the earlier one began after this one. Are the two swapped?")
+    return text if found.began_later else None
 
 
 def outlook_exhibits(found: Outlook) -> list[Exhibit]:
@@ -159,8 +168,14 @@ def _remark(topic: str, found: Comparison, sides: tuple[str, str]) -> str:
     if topic != "core_group":
         return ""
     return " ".join(
-        f"{row['name']}: {word(row['first_verdict'])} ({sides[0]}), "
-        f"{word(row['second_verdict'])} ({sides[1]})."
+        _(
+            "{series}: {first} for {one}; {second} for {other}.",
+            series=row["name"],
+            first=word(row["first_verdict"]),
+            one=sides[0],
+            second=word(row["second_verdict"]),
+            other=sides[1],
+        )
         for row in found.series.to_dicts()
     )
 

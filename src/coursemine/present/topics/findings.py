@@ -124,16 +124,16 @@ def _group(_cohort: Cohort, finding: Finding) -> _Told:
     return _Told(title, sentence, "impact", _difference_bars(finding))
 
 
-def _activity_level(_cohort: Cohort, finding: Finding) -> _Told:
+def _activity_level(cohort: Cohort, finding: Finding) -> _Told:
     facts, outcome = finding.facts, finding.facts["outcome"]
     least, most = facts["bands"][0], facts["bands"][-1]
     sentence = ngettext(
-        "Each further activity goes with {gap}. For the {count} student who used {most_used} of "
-        "the {activities} activities, {measure} is {most_result}; among the {least} who used "
-        "{least_used}, it is {least_result}.",
-        "Each further activity goes with {gap}. Among the {count} students who used {most_used} of "
-        "the {activities} activities, {measure} is {most_result}; among the {least} who used "
-        "{least_used}, it is {least_result}.",
+        "Each further activity goes with {gap} in {measure}. For the {count} student who "
+        "used {most_used} of {activities} activities, it is {most_result}; among the {least} who "
+        "used {least_used}, it is {least_result}.",
+        "Each further activity goes with {gap} in {measure}. Among the {count} students who "
+        "used {most_used} of {activities} activities, it is {most_result}; among the {least} who "
+        "used {least_used}, it is {least_result}.",
         most["marked"],
         gap=phrases.gap_in_words(outcome, facts["slope"]),
         activities=facts["activities"],
@@ -144,6 +144,14 @@ def _activity_level(_cohort: Cohort, finding: Finding) -> _Told:
         least_used=_range(least),
         least_result=phrases.result(outcome, least["mean"]),
     )
+    earning = len(cohort.activities) - facts["activities"]
+    left_out = earning and ngettext(
+        "Left out: {count} activity whose own mark may be part of this one.",
+        "Left out: {count} activities whose own marks may be part of this one.",
+        earning,
+    )
+    absent = phrases.not_counted(cohort.n - cohort.count_known(outcome.values, cohort.members))
+    sentence = formats.sentences(sentence, absent, left_out)
     bars = [
         (_("used {range}", range=_range(band)), band["mean"], phrases.result(outcome, band["mean"]))
         for band in facts["bands"]
@@ -162,7 +170,7 @@ def _drop_off(cohort: Cohort, finding: Finding) -> _Told:
     found = finding.facts["drop_off"]
     sentence = formats.sentences(
         leaving.stopped_sentence(cohort, found),
-        leaving.fared_sentence(found),
+        leaving.fared_sentence(cohort, found),
     )
     rows = found.fared.filter(pl.col("students") > 0).select("who", "students").rows()
     bars = [(word(who), count, str(count)) for who, count in rows]

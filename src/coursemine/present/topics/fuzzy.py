@@ -1,6 +1,7 @@
 """Fuzzy rules and the decision in words, and the tables of each step."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,9 @@ from coursemine.present.topics.labels import (
     label_exhibits,
     label_table,
     meaning,
+    readable,
     remarks,
+    target_name,
     together,
 )
 
@@ -32,7 +35,7 @@ _MOST_CURVES = 4
 def written(found: FuzzyRules) -> pl.DataFrame:
     """The rules with the names of their items, and a sentence for each."""
     said = [_sentence(found, row) for row in found.rows.iter_rows(named=True)]
-    return _named(found).with_columns(sentence=pl.Series(said, dtype=pl.String))
+    return _named(found, attrgetter("text")).with_columns(sentence=pl.Series(said, dtype=pl.String))
 
 
 def notes(found: FuzzyRules) -> list[str]:
@@ -46,11 +49,13 @@ def notes(found: FuzzyRules) -> list[str]:
 
 
 def fuzzy_exhibits(found: FuzzyRules) -> list[Exhibit]:
-    title = _("Rules for {name}", name=formats.name(found.students.target.name))
+    title = _("Rules for {name}", name=target_name(found.students))
     if found.rows.is_empty():
         return [Exhibit("fuzzy-rules", title, _no_decision(found))]
     shown = [*_SIDES, "count", "antecedent_count", "confidence", "lift"]
-    rows = _named(found).select(*shown, "score" if found.search.scores else "beyond_chance")
+    rows = _named(found, readable).select(
+        *shown, "score" if found.search.scores else "beyond_chance"
+    )
     columns: dict[str, tuple[str, Style]] = {
         "antecedent": (_("If"), "text"),
         "consequent": (_("Then"), "text"),
@@ -66,7 +71,9 @@ def fuzzy_exhibits(found: FuzzyRules) -> list[Exhibit]:
 
 
 def entropy_exhibits(found: FuzzyRules, most: int | None = None) -> list[Exhibit]:
-    rows = _named(found).select(rule=_rule_text(), confidence="confidence", entropy="entropy")
+    rows = _named(found, readable).select(
+        rule=_rule_text(), confidence="confidence", entropy="entropy"
+    )
     if rows.is_empty():
         return []
     rows, orders = rows.slice(0, most), found.search.orders
@@ -141,8 +148,8 @@ def _level(found: FuzzyRules, level: int, rows: pl.DataFrame) -> Exhibit:
     return Exhibit(f"level-{level}", f"L{level}", sentence, table)
 
 
-def _named(found: FuzzyRules) -> pl.DataFrame:
-    return found.rows.with_columns(named(pl.col(_SIDES), [label.text for label in found.labels]))
+def _named(found: FuzzyRules, write: Callable[[Label], str]) -> pl.DataFrame:
+    return found.rows.with_columns(named(pl.col(_SIDES), list(map(write, found.labels))))
 
 
 def _rule_text() -> pl.Expr:

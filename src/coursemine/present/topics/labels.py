@@ -41,6 +41,17 @@ def phrase(label: Label) -> str:
     return phrases.phrase(item)
 
 
+def readable(label: Label) -> str:
+    """For a table: `Course=C2` as it stands, but a yes or no in words."""
+    return phrase(label) if label.variable.column.is_yes_or_no else label.text
+
+
+def target_name(students: Students) -> str:
+    """A yes or no goes by what it is about: Exam, not passed:Exam."""
+    column = students.target.column
+    return formats.name(column.graded.label if column.graded else column.name)
+
+
 def together(labels: Sequence[Label]) -> str:
     return formats.listed([phrase(label) for label in labels], len(labels))
 

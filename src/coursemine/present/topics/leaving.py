@@ -10,6 +10,8 @@ from coursemine.present.charts.bars import columns
 from coursemine.present.document import Exhibit, Table
 from coursemine.present.topics.when import with_week_names
 
+_WELL_AHEAD = 1.5
+
 
 def drop_off_exhibits(cohort: Cohort, found: DropOff | None) -> list[Exhibit]:
     title = _("When students stop coming")
@@ -19,7 +21,7 @@ def drop_off_exhibits(cohort: Cohort, found: DropOff | None) -> list[Exhibit]:
         sentence = _("Every student who came was still coming in the closing weeks.")
         return [Exhibit("drop-off", title, sentence)]
     if found.stopped.sum() < cohort.min_group:
-        sentence = formats.sentences(stopped_sentence(cohort, found), fared_sentence(found))
+        sentence = formats.sentences(stopped_sentence(cohort, found), fared_sentence(cohort, found))
         return [Exhibit("drop-off", title, sentence)]
     drawn = with_week_names(cohort, found.weeks, short=True).select(name="week", value="stopped")
     exhibits = [
@@ -31,7 +33,7 @@ def drop_off_exhibits(cohort: Cohort, found: DropOff | None) -> list[Exhibit]:
             columns(drawn, _("Students last seen that week"), max(drawn["value"])),
         )
     ]
-    if found.activities.height and found.activities["stopped"][0] > 1:
+    if _stands_out(cohort, found.activities["stopped"]):
         name, count = found.activities.row(0)
         sentence = _(
             "The last new activity of those who stopped was most often {name} ({count} of them).",
@@ -42,7 +44,7 @@ def drop_off_exhibits(cohort: Cohort, found: DropOff | None) -> list[Exhibit]:
         exhibits.append(
             Exhibit("last-activity", _("After which activity"), sentence, table, folded=True)
         )
-    if fared := fared_sentence(found):
+    if fared := fared_sentence(cohort, found):
         table = Table(found.fared, {"mean": phrases.result_column(found.outcome)})
         exhibits.append(Exhibit("fared", _("How those who stopped fared"), fared, table))
     return exhibits
@@ -62,18 +64,24 @@ def stopped_sentence(cohort: Cohort, found: DropOff) -> str:
     )
 
 
+def _stands_out(cohort: Cohort, counts: pl.Series) -> bool:
+    """One count is always the largest. A teacher should hear of it only if it is well ahead."""
+    first, second = [*counts.top_k(2).sort(descending=True), 0, 0][:2]
+    return bool(first >= cohort.min_group and first >= _WELL_AHEAD * second)
+
+
 def _worst_week(cohort: Cohort, found: DropOff) -> str | None:
-    worst = found.weeks.filter(pl.col("stopped") == pl.max("stopped"))
-    if worst.height > 1:
+    if not _stands_out(cohort, found.weeks["stopped"]):
         return None
+    week, count = found.weeks.sort("stopped").select("week", "stopped").row(-1)
     return _(
         "The week that lost most, {count}, was that of {date}.",
-        count=worst["stopped"][0],
-        date=phrases.day(cohort, worst["week"][0]),
+        count=count,
+        date=phrases.day(cohort, week),
     )
 
 
-def fared_sentence(found: DropOff) -> str | None:
+def fared_sentence(cohort: Cohort, found: DropOff) -> str | None:
     if not found.outcome:
         return None
     stayed, stopped = (
@@ -97,4 +105,5 @@ def fared_sentence(found: DropOff) -> str | None:
         result=phrases.result(found.outcome, stopped["mean"]),
         others=phrases.result(found.outcome, stayed["mean"]),
     )
-    return formats.sentences(absent, means) or None
+    instead = absent and phrases.instead_of_a_result(cohort, found.outcome)
+    return formats.sentences(absent, instead, means) or None

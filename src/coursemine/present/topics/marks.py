@@ -11,6 +11,7 @@ from coursemine.analysis.items import Item
 from coursemine.analysis.outcomes import Outcome, usable_marks
 from coursemine.language import _, ngettext
 from coursemine.present import formats, phrases
+from coursemine.present.captions import captioned
 from coursemine.present.charts.base import MOST_ROWS
 from coursemine.present.charts.dots import differences
 from coursemine.present.document import Exhibit, Table
@@ -46,8 +47,8 @@ def remarks(marks: pl.DataFrame) -> list[str]:
 def withheld(rows: pl.DataFrame) -> str | None:
     """Why a group with marks has no mean."""
     text = _(
-        "A dash stands for a mean that would give away the marks of a few students, by itself or "
-        "beside another."
+        "Some means are withheld. By itself or beside another, each would give away the marks of a "
+        "few students."
     )
     return text if rows.filter(pl.col("marked") > 0)["mean"].has_nulls() else None
 
@@ -75,18 +76,23 @@ def impact_exhibits(found: Impact) -> list[Exhibit]:
     )
     table = Table(rows.select(_IMPACT), {**columns, **means})
     drawn = rows.drop_nulls("difference").filter(~pl.col("earns_mark"))
-    sentence = formats.sentences(_overall(found), _overview(drawn), _earning(found), withheld(rows))
+    sentence = formats.sentences(_overall(found), _overview(drawn), _earning(found))
     if drawn.is_empty():
         return [Exhibit("impact", title, sentence, table, terms=["withheld"])]
     sureness = pl.col("adjusted_difference").abs() / (pl.col("high") - pl.col("low"))
-    if drawn.height > MOST_ROWS:
-        drawn = drawn.sort(sureness, descending=True, nulls_last=True).head(MOST_ROWS)
-        cut = _("The chart shows the {count} clearest differences.", count=MOST_ROWS)
-        sentence = formats.sentences(sentence, cut)
+    cut = drawn.height > MOST_ROWS and _(
+        "The chart shows the {count} clearest differences.", count=MOST_ROWS
+    )
+    drawn = drawn.sort(sureness, descending=True, nulls_last=True).head(MOST_ROWS)
     drawn = drawn.sort("adjusted_difference", "difference", descending=True, nulls_last=True)
     axis = _("Difference in {measure}", measure=phrases.measure(outcome))
     chart = differences(drawn.select(*_GAPS, name="label"), axis)
-    return [Exhibit("impact", title, sentence, table, chart, ["adjusted", "interval"])]
+    return [
+        captioned(
+            Exhibit("impact", title, sentence, table, chart, ["adjusted", "interval", "withheld"]),
+            cut,
+        )
+    ]
 
 
 def difference_sentence(item: Item, row: dict[str, Any], outcome: Outcome) -> str:
@@ -103,20 +109,22 @@ def difference_sentence(item: Item, row: dict[str, Any], outcome: Outcome) -> st
         others_result=phrases.result(outcome, row["mean_others"]),
         others=row["marked_others"],
     )
-    return formats.sentences(
-        compared, absent and _("Not counted: {count} without a result.", count=absent)
-    )
+    return formats.sentences(compared, phrases.not_counted(absent))
 
 
 def _overall(found: Impact) -> str | None:
     if found.overall.mean is None:
         return _("Too few students have a result to show it without giving theirs away.")
-    return ngettext(
+    overall = ngettext(
         "For the {count} student with a result, {measure} is {result}.",
         "Among all {count} students with a result, {measure} is {result}.",
         found.overall.marked or 0,
         measure=phrases.measure(found.outcome),
         result=phrases.result(found.outcome, found.overall.mean),
+    )
+    absent = phrases.not_counted(found.cohort.n - (found.overall.marked or 0))
+    return formats.sentences(
+        overall, absent, phrases.instead_of_a_result(found.cohort, found.outcome)
     )
 
 
@@ -141,6 +149,6 @@ def _earning(found: Impact) -> str | None:
     if not names:
         return None
     return _(
-        "Left out of the chart, because their own marks may be part of this one: {names}.",
+        "Only in the table, because their own marks may be part of this one: {names}.",
         names=formats.names(names),
     )

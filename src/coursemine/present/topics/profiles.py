@@ -6,9 +6,9 @@ from coursemine.analysis.cohort import Cohort
 from coursemine.analysis.fuzzy.overview import overview
 from coursemine.analysis.outcomes import Outcome
 from coursemine.language import _
-from coursemine.present import formats
 from coursemine.present.document import Section
 from coursemine.present.topics.fuzzy import curve_exhibits, entropy_exhibits, fuzzy_exhibits
+from coursemine.present.topics.labels import target_name
 
 _MOST_RULES = 12
 _MOST_ENTROPIES = 5
@@ -20,7 +20,7 @@ def profile_section(cohort: Cohort, outcome: Outcome | None) -> Section:
     title, found = _("Which students reach which outcome?"), overview(cohort, outcome)
     if not found:
         return Section("profiles", title, [])
-    name = formats.name(found.students.target.name)
+    name = target_name(found.students)
     found = replace(found, rows=found.rows.filter("beyond_chance").head(_MOST_RULES))
     if found.rows.is_empty():
         nothing = _("No fuzzy rule leads to {name} more often than chance would.", name=name)

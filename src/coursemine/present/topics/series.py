@@ -9,11 +9,11 @@ from coursemine.analysis.core_group import CoreGroup, CoreGroups, Run
 from coursemine.analysis.outcomes import Outcome
 from coursemine.language import _, later, ngettext
 from coursemine.present import formats, phrases
+from coursemine.present.captions import captioned
 from coursemine.present.charts.bars import bars, stacked_bars
 from coursemine.present.charts.base import DARK, MOST_ROWS, ORANGE
 from coursemine.present.charts.dots import confidences
 from coursemine.present.document import Exhibit, Table
-from coursemine.present.topics.marks import withheld
 from coursemine.present.words import word
 
 _RULES = (
@@ -147,19 +147,21 @@ def _largest_loss(steps: pl.DataFrame, outcome: Outcome | None) -> str | None:
 def _rules(group: CoreGroup, summary: dict[str, Any], steps: pl.DataFrame) -> Exhibit:
     sentence = _("Of each activity's students, how many had also done the earlier ones?")
     spread = summary["other_low"] is not None and _(
-        "For any activity and any choice of earlier ones, it is between {low} and {high}. "
-        "The dashed line is the {limit} that makes a step strong.",
+        "For any activity and any choice of earlier ones, it is between {low} and {high}.",
         low=formats.percent(summary["other_low"]),
         high=formats.percent(summary["other_high"]),
-        limit=formats.percent(float(defaults.STRONG_STEP)),
     )
-    return Exhibit(
+    exhibit = Exhibit(
         f"{series_key(group)}-rules",
         _("{series}: step by step", series=group.name),
         formats.sentences(sentence, spread),
         Table(steps.select(_RULES)),
         confidences(steps.slice(1, MOST_ROWS).select(*_RULES[2:6], name="label")),
         ["core_group"],
+    )
+    limit = formats.percent(float(defaults.STRONG_STEP))
+    return captioned(
+        exhibit, _("The dashed line is the {limit} that makes a step strong.", limit=limit)
     )
 
 
@@ -185,7 +187,8 @@ def _marks(group: CoreGroup, marks: pl.DataFrame, outcome: Outcome) -> Exhibit:
     return Exhibit(
         f"{series_key(group)}-marks",
         _("{series}: marks", series=group.name),
-        formats.sentences(sentence, withheld(rows)),
+        sentence,
         Table(rows, {"mean": phrases.result_column(outcome)}),
         bars(drawn.with_columns(text=texts), phrases.measure_title(outcome)),
+        ["withheld"],
     )

@@ -74,7 +74,22 @@ def survey_exhibits(rules: Rules) -> list[Exhibit]:
     side = _sides(rules.items, lambda items: ", ".join(item.shown for item in items))
     rows = _with_sides(rules.rows, side)
     kept = rows.filter(verdict="both")
-    return [_verdicts(rows), _matrix(rows), *([_network(kept)] if kept.height > 1 else [])]
+    return [
+        _verdicts(rows, rules.complete),
+        _matrix(rows),
+        *([_network(kept)] if kept.height > 1 else []),
+    ]
+
+
+def itemset_exhibits(rows: pl.DataFrame) -> list[Exhibit]:
+    sentence = ngettext(
+        "{count} set of items is shared by enough students.",
+        "{count} sets of items are shared by enough students.",
+        rows.height,
+    )
+    return [
+        Exhibit("itemsets", _("Itemsets"), sentence, Table(rows, {"items": (_("Itemset"), "text")}))
+    ]
 
 
 def typical_values() -> Exhibit:
@@ -106,7 +121,11 @@ def remarks(rules: Rules) -> list[str]:
         "Only the best {count} rules are listed. Raise the thresholds, or ask for more with --top.",
         count=formats.number(rules.rows.height),
     )
-    return [*([] if rules.complete else [cut]), *([_withheld(rules)] if rules.withheld else [])]
+    return list(
+        filter(
+            None, [None if rules.complete else cut, _withheld(rules) if rules.withheld else None]
+        )
+    )
 
 
 def _withheld(rules: Rules) -> str:
@@ -161,7 +180,7 @@ def _in_words(rules: Rules) -> pl.DataFrame:
     return _with_sides(rules.rows, _sides(rules.items, phrases.together))
 
 
-def _verdicts(rows: pl.DataFrame) -> Exhibit:
+def _verdicts(rows: pl.DataFrame, complete: bool) -> Exhibit:
     counted = rows.group_by("verdict").agg(rules=pl.len()).sort("verdict")
     sentence = _(
         "Each dot is a rule. Those at the top right pass both measures: {count} of {rules}. "
@@ -169,6 +188,7 @@ def _verdicts(rows: pl.DataFrame) -> Exhibit:
         count=formats.number((rows["verdict"] == "both").sum()),
         rules=formats.number(rows.height),
     )
+    sentence = formats.sentences(sentence, not complete and _("Weaker rules are left out."))
     table = Table(counted, {"rules": (_("Rules"), "count")})
     drawn = rows.head(defaults.MAX_RULES)
     return Exhibit("verdicts", _("Cosine against lift"), sentence, table, cosine_and_lift(drawn))

@@ -6,6 +6,7 @@ from coursemine.analysis.cohort import Cohort
 from coursemine.analysis.usage import usage_by_kind
 from coursemine.language import _, ngettext
 from coursemine.present import formats, phrases
+from coursemine.present.captions import captioned
 from coursemine.present.charts.bars import bars, stacked_bars
 from coursemine.present.charts.base import DARK, GREY, MOST_ROWS, ORANGE
 from coursemine.present.document import Exhibit, Table
@@ -31,17 +32,21 @@ def _use(cohort: Cohort, usage: pl.DataFrame, known: pl.DataFrame) -> Exhibit:
         # The ends of the list are what a teacher acts on; the middle is in the table.
         ranked = drawn.sort("users", descending=True, maintain_order=True)
         drawn = pl.concat([ranked.head(MOST_ROWS // 2), ranked.tail(MOST_ROWS // 2)])
-        note = _("The chart shows the {count} most and least used.", count=MOST_ROWS // 2)
+        note = _(
+            "The chart shows the {count} most used, then the {count} least used.",
+            count=MOST_ROWS // 2,
+        )
     texts = [f"{users} ({formats.percent(users / cohort.n)})" for users in drawn["users"]]
     values = drawn.select(name="label", value="users", text=pl.Series(texts, dtype=pl.String))
-    return Exhibit(
+    exhibit = Exhibit(
         "usage",
         _("Use of each activity"),
-        formats.sentences(_most_and_least(cohort, known), _unused(known), note),
+        formats.sentences(_most_and_least(cohort, known), _unused(known)),
         Table(usage.select(_SHOWN), {"students": (_("Any use"), "count")}),
         bars(values, _("Students, out of {n}", n=cohort.n), of=cohort.n) if drawn.height else None,
         ["use"],
     )
+    return captioned(exhibit, note)
 
 
 def _kinds(cohort: Cohort, kinds: pl.DataFrame) -> Exhibit:

@@ -9,6 +9,7 @@ from coursemine.analysis.paths import Paths
 from coursemine.analysis.timeline import Timeline
 from coursemine.language import _
 from coursemine.present import formats, phrases
+from coursemine.present.captions import captioned
 from coursemine.present.charts.bars import columns, time_axis
 from coursemine.present.charts.base import DARK, ORANGE, Chart
 from coursemine.present.charts.grids import heat_map
@@ -103,8 +104,7 @@ def _activity_weeks(cohort: Cohort, cells: pl.DataFrame, term: pl.DataFrame) -> 
     peaks = peaks.sort("students", descending=True, maintain_order=True)
     top = peaks.row(0, named=True)
     sentence = _(
-        "Darker squares mean more students. The highest peak is {name}, with {count} "
-        "in the week of {date}.",
+        "The highest peak is {name}, with {count} in the week of {date}.",
         name=formats.name(top["activity"]),
         count=top["students"],
         date=phrases.day(cohort, top["week"]),
@@ -117,13 +117,14 @@ def _activity_weeks(cohort: Cohort, cells: pl.DataFrame, term: pl.DataFrame) -> 
     cells = cells.filter(pl.col("activity").is_in(drawn)).select(
         row="activity", column=pl.col("week").replace_strict(term["week"], labels), value="students"
     )
-    return Exhibit(
+    exhibit = Exhibit(
         "activity-weeks",
         _("When each activity was used"),
-        formats.sentences(sentence, cut),
+        sentence,
         Table(with_week_names(cohort, peaks), {"week": (_("Busiest week"), "text")}),
         heat_map(cells, drawn, labels.to_list(), _("Students"), time_axis(labels, 8)),
     )
+    return captioned(exhibit, _("Darker squares mean more students."), cut)
 
 
 def with_hour_names(hours: pl.DataFrame) -> pl.DataFrame:
@@ -168,15 +169,16 @@ def _steps(found: Paths, remark: object) -> Exhibit:
     top = found.steps.row(0, named=True)
     sentence = _(
         "The commonest step is from {first} to {second}: for {students}, it was the next "
-        "activity that was new to them. Thicker lines mean more students.",
+        "activity that was new to them.",
         first=formats.name(top["from"]),
         second=formats.name(top["to"]),
         students=phrases.students(top["students"]),
     )
-    return Exhibit(
+    exhibit = Exhibit(
         "steps",
         _("Steps from one activity to the next"),
         formats.sentences(sentence, remark),
         Table(found.steps),
         arcs(drawn.head(_MOST_STEPS), [name for name in found.order if name in stops]),
     )
+    return captioned(exhibit, _("Thicker lines mean more students."))
