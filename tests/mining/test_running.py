@@ -1,6 +1,7 @@
 """Limits, threads, interruption and the compiled code's cache."""
 
 import _thread
+import contextvars
 import multiprocessing
 import os
 import subprocess
@@ -13,7 +14,7 @@ import numpy as np
 import pytest
 
 from coursemine.errors import LimitError
-from coursemine.mining import Transactions, itemsets, pieces, rules
+from coursemine.mining import Transactions, itemsets, limits, pieces, rules
 from coursemine.mining.bitsets import lists, search
 from tests.mining import brute_force
 from tests.mining.brute_force import rows_of
@@ -118,6 +119,31 @@ def test_the_work_limit_falls_at_the_same_step_with_any_threads(options, monkeyp
             assert rules(baskets, max_work=sum(spent), **asked).equals(whole)
             with pytest.raises(LimitError, match=r"steps of work.*max_length.*max_work"):
                 rules(baskets, max_work=sum(spent) - 1, **asked)
+
+
+def test_p_values_count_as_work():
+    baskets = Transactions.from_array(course(400, 30))
+    assert rules(baskets, max_length=3, max_work=2e6).height > 10_000
+    with pytest.raises(LimitError, match="steps of work"):
+        rules(baskets, max_length=3, max_work=2e6, correction="holm")
+
+
+def test_the_best_rules_of_any_length_need_not_try_every_set_of_common_items():
+    random = np.random.default_rng(2)
+    common, rare = random.random((3000, 30)) < 0.995, random.random((3000, 10)) < 0.01
+    baskets = Transactions.from_array(np.hstack([common, rare]))
+    found = rules(baskets, top=50, max_work=1e7)
+    assert found.equals(rules(baskets, top=50, max_length=4))
+
+
+def test_a_checkpoint_can_end_a_search():
+    def stop():
+        raise TimeoutError
+
+    context = contextvars.copy_context()
+    context.run(limits.checkpoint.set, stop)
+    with pytest.raises(TimeoutError):
+        context.run(itemsets, Transactions.from_array(course(30, 9)))
 
 
 def test_searches_from_several_threads_at_once():

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coursemine.errors import SettingError
+from coursemine.language import _
 
 Flags = NDArray[np.bool_]
 
@@ -44,14 +45,26 @@ class Constraints:
 def share(name: str, value: Any) -> Fraction:
     """A threshold from 0 to 1 as the fraction that was meant: 0.07 is 7/100, 5 / 6 is 5/6."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or not 0 <= float(value) <= 1:
-        raise SettingError(f"{name} is a share from 0 to 1, such as 0.8 for 80%, not {value!r}.")
+        raise SettingError(
+            _(
+                "{name} is a share from 0 to 1, such as 0.8 for 80%, not {value}.",
+                name=name,
+                value=repr(value),
+            )
+        )
     exact = value if isinstance(value, Fraction) else Fraction(str(value))
     return exact.limit_denominator(10**9)
 
 
 def whole(name: str, value: Any) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or value % 1 or value < 1:
-        raise SettingError(f"{name} must be a whole number of at least 1, not {value!r}.")
+        raise SettingError(
+            _(
+                "{name} must be a whole number of at least 1, not {value}.",
+                name=name,
+                value=repr(value),
+            )
+        )
     return int(float(value))
 
 

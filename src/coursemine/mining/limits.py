@@ -1,31 +1,38 @@
 """The limits of a search. They count work and bytes, never seconds, so they fall the same way on
 every machine."""
 
+from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 from coursemine.errors import LimitError, SettingError
+from coursemine.language import _, later
 
 MAX_WORK = 20_000_000_000
 MAX_MEGABYTES = 4_000
 STREAMED_WORK = 50 * MAX_WORK
 STREAMED_MEGABYTES = 100_000
 
-ITEMSETS_WAY_OUT = (
-    "Raise min_count or min_support, set a lower max_length, or ask for kind='closed' or 'maximal'"
+ITEMSETS_WAY_OUT = later(
+    "Raise min_count or min_support, set a lower max_length, "
+    "or ask only for closed or maximal sets."
 )
-RULES_WAY_OUT = (
+RULES_WAY_OUT = later(
     "Raise min_count or min_support, set a lower max_length, allow fewer items on each side, "
-    "or ask only for the best rules with top"
+    "or ask only for the best rules with top."
 )
-BEST_WAY_OUT = (
-    "Set a lower max_length or max_consequent, raise min_count, lower top, "
-    "or allow fewer items on each side"
+BEST_WAY_OUT = later(
+    "Set a lower max_length, raise min_count, ask for fewer rules, "
+    "or allow fewer items on each side."
 )
+
+# Called between the pieces of a search, in the thread that asked for it. It may raise to end it.
+checkpoint: ContextVar[Callable[[], None]] = ContextVar("checkpoint", default=lambda: None)
 
 
 @dataclass
 class Budget:
-    """What one call has used so far."""
+    """What one call has used so far. `way_out` is a sentence marked with `later`."""
 
     max_work: float
     max_megabytes: float
@@ -39,20 +46,28 @@ class Budget:
                 raise SettingError(f"{name} must be a number above 0, not {limit!r}.")
 
     def spend(self, work: int) -> None:
+        checkpoint.get()()
         self.work += work
         if self.work > self.max_work:
-            raise LimitError(
-                f"The search passed its limit of {self.max_work:,.0f} steps of work. "
-                f"{self.way_out}. To wait for it instead, raise max_work."
+            problem = _(
+                "The search passed its limit of {steps} steps of work. {way_out} "
+                "To wait for it instead, raise max_work.",
+                steps=f"{self.max_work:,.0f}".replace(",", " "),
+                way_out=_(self.way_out),
             )
+            raise LimitError(problem)
 
     def keep(self, size: int) -> None:
+        checkpoint.get()()
         self.size += size
         self.expect(self.size)
 
     def expect(self, size: int) -> None:
         if size > self.max_megabytes * 1e6:
-            raise LimitError(
-                f"The result would pass its limit of {self.max_megabytes:,g} MB. {self.way_out}. "
-                "To have it all instead, raise max_megabytes or write it to Parquet in batches."
+            problem = _(
+                "The result would pass its limit of {size} MB. {way_out} "
+                "To have it all instead, raise max_megabytes or write it to Parquet in batches.",
+                size=f"{self.max_megabytes:g}",
+                way_out=_(self.way_out),
             )
+            raise LimitError(problem)

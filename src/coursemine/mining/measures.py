@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 
 from coursemine.errors import SettingError
+from coursemine.language import _
 from coursemine.mining.fisher import tails, work_of_tails
 
 # An array of floats.
@@ -62,7 +63,13 @@ def _measure(
 def measure_named(name: str) -> Measure:
     if name not in MEASURES:
         nearest = get_close_matches(str(name), MEASURES) or MEASURES
-        raise SettingError(f"There is no measure {name!r}. Choose from: {', '.join(nearest)}.")
+        raise SettingError(
+            _(
+                "There is no measure {name}. Choose from: {names}.",
+                name=repr(name),
+                names=", ".join(nearest),
+            )
+        )
     return MEASURES[name]
 
 

@@ -71,7 +71,7 @@ def rules_from_itemsets(
         raise InputError("Give the itemsets as a Polars frame with a list column `items`.")
     least, names = share("min_confidence", min_confidence or 0), measure_names(measures)
     most = whole_or_none("max_consequent", max_consequent)
-    budget = Budget(max_work, max_megabytes, "Give fewer itemsets, or lower max_consequent")
+    budget = Budget(max_work, max_megabytes, "Give fewer itemsets, or lower max_consequent.")
     used = itemsets["items"].explode().drop_nulls().unique().to_list()
     if any(baskets.label_of(item) not in baskets for item in used):
         baskets = baskets.with_negations()

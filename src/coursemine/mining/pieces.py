@@ -20,6 +20,7 @@ from coursemine.mining.cells import Integers
 from coursemine.mining.columns import bytes_in
 from coursemine.mining.limits import Budget
 
+NEVER = np.iinfo(np.int32).max  # A count that no rule reaches.
 KEPT_ON_TRUST = 500_000_000
 _IN_FLIGHT = 16
 _FIRST_TASKS = 4

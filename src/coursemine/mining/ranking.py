@@ -8,20 +8,26 @@ import polars as pl
 from numpy.typing import NDArray
 
 from coursemine.errors import SettingError
+from coursemine.language import _
 from coursemine.mining.columns import bytes_in
 from coursemine.mining.measures import MEASURES, measure_named
-from coursemine.mining.pieces import Frontier
+from coursemine.mining.pieces import NEVER, Frontier
 
 Numbers = NDArray[Any]
 
 _STAIRS = 24
-_NEVER = np.iinfo(np.int32).max
 
 
 def check_ranking(by: str) -> None:
     if not measure_named(by).ranks:
         usable = ", ".join(name for name, measure in MEASURES.items() if measure.ranks)
-        raise SettingError(f"The best rules cannot be found by {by}. Choose from: {usable}.")
+        raise SettingError(
+            _(
+                "The best rules cannot be found by {measure}. Choose from: {names}.",
+                measure=by,
+                names=usable,
+            )
+        )
 
 
 def scores(by: str, n: int, x: Numbers, y: Numbers, xy: Numbers) -> Numbers:
@@ -99,7 +105,7 @@ class Best:
         too_many = _first(
             lambda misses: ~self._passes(tops + misses, y, tops, length), 0 * tops, self.n - y
         )
-        edges[least > y[:, 0]] = _NEVER
+        edges[least > y[:, 0]] = NEVER
         misses = np.maximum.accumulate(too_many - 1, axis=1)
         return Frontier(edges.astype(np.int32)[places], misses.astype(np.int32)[places])
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from coursemine.errors import SettingError
+from coursemine.language import _
 from coursemine.mining.constraints import Constraints, least_count, listed, share, whole_or_none
 from coursemine.mining.measures import DEFAULT_MEASURES, measure_named
 from coursemine.mining.ranking import check_ranking
@@ -39,7 +40,10 @@ class RuleRequest:
         self.top = whole_or_none("top", self.top)
         if self.max_length is not None and self.max_length < self.min_length:
             raise SettingError(
-                f"max_length counts the items on both sides, so it is at least {self.min_length}."
+                _(
+                    "max_length counts the items on both sides, so it is at least {least}.",
+                    least=self.min_length,
+                )
             )
         check_ranking(self.by)
         if self.correction is not None:

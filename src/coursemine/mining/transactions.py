@@ -49,8 +49,8 @@ class Transactions:
         if order != list(range(len(order))):
             values = np.argsort(order).astype(np.int32).take(values)
         self.n = len(starts) - 1
-        self.starts: Integers = np.require(starts, np.int64, ["C", "W"])
-        self.values: Integers = np.require(values, np.int32, ["C", "W"])
+        self.starts: Integers = np.ascontiguousarray(starts, np.int64)
+        self.values: Integers = np.ascontiguousarray(values, np.int32)
 
     @classmethod
     def from_lists(cls, baskets: Iterable[Iterable[Any]]) -> "Transactions":

@@ -14,6 +14,7 @@ import numpy as np
 from coursemine.analysis.fuzzy.students import Students
 from coursemine.analysis.fuzzy.variables import Variable
 from coursemine.analysis.records import Mask, Values
+from coursemine.language import later
 from coursemine.mining.cells import Integers
 from coursemine.mining.fuzzy.t_norms import DECIMALS
 from coursemine.mining.limits import MAX_MEGABYTES, MAX_WORK, Budget
@@ -50,7 +51,7 @@ class Matcher:
         self.students, self.min_count, self.min_rest = students, min_count, min_rest
         variables = students.variables
         self._budget = Budget(
-            MAX_WORK, MAX_MEGABYTES, "Set a lower max_length, or give fewer columns"
+            MAX_WORK, MAX_MEGABYTES, later("Set a lower max_length, or give fewer columns.")
         )
         self._by_name = sorted(range(len(variables)), key=lambda place: variables[place].name)
         self.subsets = []

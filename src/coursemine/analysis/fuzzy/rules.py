@@ -18,7 +18,7 @@ from coursemine.analysis.fuzzy.variables import Label, labels_of
 from coursemine.analysis.rules import sharing_a_topic
 from coursemine.analysis.tables import named
 from coursemine.errors import SettingError
-from coursemine.language import _
+from coursemine.language import _, later
 from coursemine.mining.constraints import Constraints, least_count, listed, share, whole_or_none
 from coursemine.mining.fuzzy.entropy import order_of
 from coursemine.mining.fuzzy.levels import Levels
@@ -29,7 +29,7 @@ from coursemine.mining.limits import MAX_MEGABYTES, MAX_WORK, Budget
 
 Numbers = str | float | Sequence[str | float]
 
-_WAY_OUT = "Raise min_count, set a lower max_length, or choose fewer columns"
+_WAY_OUT = later("Raise min_count, set a lower max_length, or choose fewer columns.")
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,19 @@
 
 import numpy as np
 
-from coursemine.mining.bitsets.state import Array, Lists
+from coursemine.mining.bitsets.state import LANES, Array, Lists
 from coursemine.mining.machine_code import Kernel
 
 _tally = Kernel("reading", "tally")
 _renumber = Kernel("reading", "renumber")
 _list_flags = Kernel("reading", "list_flags")
 _transpose = Kernel("reading", "transpose")
+
+
+def aligned(size: int) -> Array:
+    """Room for 32-bit integers, whose blocks of sixteen each fill one cache line."""
+    memory = np.empty(size + LANES, np.int32)
+    return memory[-memory.ctypes.data // 4 % LANES :][:size]
 
 
 def counts_of(values: Array, size: int) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from coursemine.mining.bitsets import state
-from coursemine.mining.bitsets.lists import transposed
+from coursemine.mining.bitsets.lists import aligned, transposed
 from coursemine.mining.bitsets.state import (
     LANES,
     PLANES,
@@ -16,10 +16,9 @@ from coursemine.mining.bitsets.state import (
 )
 from coursemine.mining.constraints import Constraints
 from coursemine.mining.machine_code import Kernel
-from coursemine.mining.pieces import Aim, Found, Piece, Task
+from coursemine.mining.pieces import NEVER, Aim, Found, Piece, Task
 
 _KINDS = {"all": state.ALL, "closed": state.CLOSED, "maximal": state.MAXIMAL, "rules": state.RULES}
-_NEVER = np.iinfo(np.int32).max
 
 PIECE_WORK = 20_000_000
 PIECE_ROWS = 1 << 17
@@ -116,13 +115,13 @@ class BitsetSearch:
         """A stack with the root on it."""
         depths, blocks, width = plan.max_size + 2, self._blocks, self._blocks * LANES
         need = np.full(len(self.order), plan.min_count)
-        need = self._padded(need if aim.frontier is None else aim.frontier.edges[:, 0], _NEVER)
+        need = self._padded(need if aim.frontier is None else aim.frontier.edges[:, 0], NEVER)
         by_depth = ("path", "count", "size", "floor", "entries", "next_entry", "words", "frees")
         stack = state.Stack(
             **{name: np.zeros(depths, np.int64) for name in by_depth},
             **{name: _longs(depths * blocks) for name in ("block", "grow", "watch", "origin")},
             **{name: _ints(depths * self._words) for name in ("word", "mask", "shift")},
-            counts=_aligned(depths * width),
+            counts=aligned(depths * width),
             rank=np.arange(2 * width, dtype=np.int32),
             need=np.tile(need, 2),
             free=_longs(width),
@@ -133,7 +132,7 @@ class BitsetSearch:
             consequent_counts=_ints(width),
             stamps=np.full(self._groups.values.max(initial=0) + 1, -1, np.int64),
         )
-        stack.lists[:2] = -_NEVER - 1, _NEVER
+        stack.lists[:2] = -NEVER - 1, NEVER
         stack.path[: len(task.path)] = task.path
         stack.picks[1 : 1 + len(task.picks)] = task.picks
         stack.floor[0], stack.entries[1] = plan.min_count, blocks
@@ -152,7 +151,7 @@ class BitsetSearch:
         return state.Scratch(
             chosen=_ints(size + 1),
             row_depth=np.zeros(size, np.int32),
-            tally=_aligned(width),
+            tally=aligned(width),
             column=np.full(width, -1, np.int32),
             merged=_new_rows(size, len(self._rows.items)),
             buckets=_buckets(size),
@@ -186,7 +185,7 @@ class BitsetSearch:
         )
 
     def _new_table(self, size: int) -> Table:
-        return Table(_aligned(size), _ints(self._words))
+        return Table(aligned(size), _ints(self._words))
 
     def _padded(self, by_rank: Array, filler: int) -> Array:
         padded = np.full(self._blocks * LANES, filler, np.int32)
@@ -231,12 +230,6 @@ def _ints(size: int) -> Array:
 
 def _longs(size: int) -> Array:
     return np.empty(size, np.int64)
-
-
-def _aligned(size: int) -> Array:
-    """32-bit integers whose blocks each fill one cache line."""
-    memory = _ints(size + LANES)
-    return memory[-memory.ctypes.data // 4 % LANES :][:size]
 
 
 def _trimmed(buffer: Array, size: int) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from coursemine.errors import SettingError
+from coursemine.language import _
 
 # Nearer to 1 than this, the formula loses more digits than its limit is away.
 _AS_ONE = 1e-8
@@ -18,7 +19,9 @@ def order_of(alpha: Any) -> float:
     except (TypeError, ValueError):
         order = math.nan
     if not 0 < order < math.inf:
-        raise SettingError(f"α (alpha) must be a number above 0, such as 0.5, not {alpha}.")
+        raise SettingError(
+            _("α (alpha) must be a number above 0, such as 0.5, not {value}.", value=alpha)
+        )
     return order
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from coursemine.errors import SettingError
+from coursemine.language import _
 
 Floats = NDArray[np.float64]
 
@@ -34,10 +35,15 @@ class Partition:
         for (before, first), (after, second) in pairwise(cores):
             if before[1] >= after[0]:
                 raise SettingError(
-                    f"The labels {first!r} and {second!r} hold fully for the same number. "
-                    "Leave a gap between them."
+                    _(
+                        "The labels {first} and {second} hold fully for the same number. "
+                        "Leave a gap between them.",
+                        first=repr(first),
+                        second=repr(second),
+                    )
                 )
-        return cls(tuple(label for _, label in cores), tuple(core for core, _ in cores))
+        rising, labels = zip(*cores, strict=True)
+        return cls(labels, rising)
 
     @classmethod
     def by_quantiles(cls, numbers: ArrayLike, labels: Sequence[str] = LABELS) -> "Partition":
@@ -49,7 +55,7 @@ class Partition:
         known = np.asarray(numbers, np.float64)
         known = known[np.isfinite(known)]
         if not len(known) or known.min() == known.max():
-            raise SettingError("Labels need at least two different numbers.")
+            raise SettingError(_("Labels need at least two different numbers."))
         peaks = np.unique(np.quantile(known, (np.arange(len(labels)) + 0.5) / len(labels)))
         if len(peaks) == 1:
             sides = (known[known < peaks[0]], known[known > peaks[0]])
@@ -72,7 +78,7 @@ def _readable(peaks: Floats) -> Floats:
 
 def _check_labels(labels: Sequence[str]) -> None:
     if isinstance(labels, str) or len(set(labels)) < max(2, len(labels)) or not all(labels):
-        raise SettingError("Give two or more different labels, such as low, medium and high.")
+        raise SettingError(_("Give two or more different labels, such as low, medium and high."))
 
 
 def _core(label: str, place: Any) -> tuple[float, float]:
@@ -81,5 +87,11 @@ def _core(label: str, place: Any) -> tuple[float, float]:
     except (TypeError, ValueError):
         start = end = math.nan
     if not -math.inf < start <= end < math.inf:
-        raise SettingError(f"The label {label!r} needs a number or a rising range, not {place!r}.")
+        raise SettingError(
+            _(
+                "The label {label} needs a number or a rising range, not {value}.",
+                label=repr(label),
+                value=repr(place),
+            )
+        )
     return start, end

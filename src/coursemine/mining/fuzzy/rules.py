@@ -22,7 +22,7 @@ from coursemine.mining.ranking import Best
 from coursemine.mining.rule_request import RuleRequest
 from coursemine.mining.significance import adjust
 
-WAY_OUT = "Raise min_count, set a lower max_length, or allow fewer items"
+WAY_OUT = "Raise min_count, set a lower max_length, or allow fewer items."
 
 # These do not compare with independence, so they mean the same under every t-norm.
 FOR_ANY_T_NORM = frozenset(

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from coursemine.errors import SettingError
+from coursemine.language import _
 from coursemine.mining.cells import Integers
 from coursemine.mining.constraints import Flags
 from coursemine.mining.fuzzy.levels import Levels
@@ -64,5 +65,7 @@ def min_score_of(given: Any) -> float:
     except (TypeError, ValueError):
         score = math.nan
     if not 0 <= score < math.inf:
-        raise SettingError(f"A minimum score (δ) must be a number of 0 or more, not {given}.")
+        raise SettingError(
+            _("A minimum score (δ) must be a number of 0 or more, not {value}.", value=given)
+        )
     return score

@@ -1,10 +1,12 @@
 """Graded counts: the sum over rows of a t-norm of the memberships."""
 
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from coursemine.errors import SettingError
+from coursemine.language import _
+from coursemine.mining.bitsets.lists import aligned
 from coursemine.mining.bitsets.state import BLOCK, LANES, ONE, TILE, Job
 from coursemine.mining.cells import Integers
 from coursemine.mining.fuzzy.partition import Floats
@@ -14,7 +16,6 @@ T_NORMS = ("product", "minimum", "lukasiewicz")
 
 # Sums of floats differ past this digit with the order of the rows.
 DECIMALS = 10
-_CACHE_LINE = 64
 
 _add_minima = Kernel("minima", "add_minima")
 
@@ -31,7 +32,13 @@ def t_norm_named(name: str) -> str:
     folded = str(name).casefold().replace("ł", "l")
     found = [t_norm for t_norm in T_NORMS if len(folded) > 2 and t_norm.startswith(folded)]
     if not found:
-        raise SettingError(f"There is no t-norm {name!r}. Choose from: {', '.join(T_NORMS)}.")
+        raise SettingError(
+            _(
+                "There is no t-norm {name}. Choose from: {names}.",
+                name=repr(name),
+                names=", ".join(T_NORMS),
+            )
+        )
     return found[0]
 
 
@@ -79,7 +86,8 @@ class _Minima:
     def __init__(self, values: Floats, bounded: bool) -> None:
         width, n = values.shape
         size = min(BLOCK, -(-n // LANES) * LANES)
-        self.blocks = _aligned(-(-n // size), width, size)
+        self.blocks = aligned(-(-n // size) * width * size).reshape(-1, width, size)
+        self.blocks[-1:] = 0  # The last block may not be full.
         for block, start in zip(self.blocks, range(0, n, size), strict=True):
             part = values[:, start : start + size]
             block[:, : part.shape[1]] = np.rint(part * ONE)
@@ -92,7 +100,7 @@ class _Minima:
         tiled[: len(items)] = items
         sums = np.zeros((len(tiled), len(tiled)), np.int64)
         blocks, width, size = self.blocks.shape
-        arrays = (self.blocks, self._joined(prefix), tiled, _aligned(TILE * size), sums)
+        arrays = (self.blocks, self._joined(prefix), tiled, aligned(TILE * size), sums)
         numbers = (blocks, width, size, len(tiled), first, self.bounded)
         _add_minima(Job._make([*arrays, *numbers]))
         sums = sums[: len(items), first : len(items)]
@@ -105,11 +113,3 @@ class _Minima:
             cells = self.blocks[:, item]
             joined = np.maximum(joined + cells - ONE, 0) if self.bounded else np.fmin(joined, cells)
         return joined
-
-
-def _aligned(*shape: int) -> Any:
-    """Zeros that start on a cache line, so that no vector lies across two."""
-    size = int(np.prod(shape))
-    room = np.zeros(size + _CACHE_LINE, np.int32)
-    start = -room.ctypes.data % _CACHE_LINE // room.itemsize
-    return room[start : start + size].reshape(shape)
