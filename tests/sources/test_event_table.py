@@ -178,3 +178,9 @@ def test_each_item_of_a_long_table_has_its_own_form_of_marks(tmp_path):
     assert marks(part) == {"T1": [7, 4], "T2": [15], "Lab": [None, None]}
     assert marks(part, "passed")["Lab"] == [True, False]
     assert part.items["maximum"].to_list() == [10, 20, None]
+
+
+def test_a_row_of_groups_above_the_header(tmp_path):
+    text = "Details,,,Values\nStudent,Assignment,Score,Max\na,T1,7,10\na,T2,4,10\nb,T1,9,10\n"
+    [part] = read_text(tmp_path, text)
+    assert marks(part) == {"T1": [7, 9], "T2": [4]}

@@ -112,7 +112,7 @@ def test_a_header_of_two_rows_with_merged_cells(tmp_path):
     rows = "".join(f"s{n}@example.org,{n % 2},1,{40 + n},{n + 2}\n" for n in range(4))
     [part] = read_text(tmp_path, ",Exercise,,Exam,\nEmail,1,2,Part A,Part B\n" + rows)
     assert users(part) == {"Exercise 1": 2, "Exercise 2": 4}
-    assert marks(part) == {"Exam Part A": [40, 41, 42, 43], "Exam Part B": [2, 3, 4, 5]}
+    assert marks(part) == {"Part A": [40, 41, 42, 43], "Part B": [2, 3, 4, 5]}
 
 
 def test_a_column_of_maxima_is_no_item(tmp_path):
@@ -150,3 +150,14 @@ def test_a_code_for_a_missing_mark_is_pointed_out(tmp_path):
     [part] = read_text(tmp_path, "id,Exam,Points\na,55,999\nb,-99,1200\nc,70,300\n")
     assert "“Exam” holds -99" in notes(part)
     assert "Points" not in notes(part)
+
+
+def test_a_dash_is_nobodys_number(tmp_path):
+    text = "Surname,Student number,Exam\nNa,-,5\nLee,-,6\nOz,70014,7\n,-,\n"
+    [part] = read_text(tmp_path, text)
+    assert marks(part) == {"Exam": [5, 6, 7]}
+    assert (part.people.height, alias_kinds(part, "Na"), alias_kinds(part, "-")) == (
+        3,
+        {"name"},
+        set(),
+    )

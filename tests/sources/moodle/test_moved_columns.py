@@ -143,3 +143,18 @@ def test_a_teachers_table_with_dates_and_a_maximum_is_no_quiz(tmp_path):
     header = "First name,Last name,Login,Programme,Enrolled,Last seen,Lab,Exam /20"
     [part] = read_text(tmp_path, "\n".join([header, *rows]))
     assert part.files[0].kind == "table of students"
+
+
+def test_the_worksheet_of_an_assignment_on_paper_tells_no_submissions(tmp_path):
+    header = (
+        "Identifier,Full name,Email address,Status,Grade,Maximum Grade,Grade can be changed,"
+        "Last modified (grade),Feedback comments"
+    )
+    rows = (
+        f"Participant {n},Ida {n}x,s{n}@example.edu,No submission,{n},10,Yes,2025-10-14 10:15,"
+        for n in range(3)
+    )
+    [part] = read_text(tmp_path, "\n".join([header, *rows]))
+    assert part.files[0].kind == "Moodle grading worksheet"
+    assert (part.marks.height, part.events.height) == (3, 0)
+    assert part.activities["tells"].to_list() == [[]]

@@ -71,6 +71,9 @@ class Ledger:
         times = self._times.finish()
         rows = pl.concat(self._rows).with_columns(time=times.values)
         self._rows.clear()
+        if rows.is_empty():
+            problem = _("This log has no rows. Download it again with wider filters.")
+            raise InputError(problem, file=self._file)
         self._check_times(rows)
         people = self._known("person")
         activities = self._activities(people)

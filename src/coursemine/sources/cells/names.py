@@ -11,6 +11,8 @@ from coursemine.errors import InputError
 from coursemine.language import _
 
 EMAIL = r"[^\s@]+@[^\s@+]+\.[A-Za-z]{2,}"
+# In place of a name or id. Unlike a blank mark it has its letter case, as Na and Nan are names.
+NOBODY = r"^([-–—.]+|NA|N/A|n/a|#N/A|NaN|nan|NULL|null|\\N)$"
 _ADDRESS = r"^(\d{1,3}(\.\d{1,3}){3}|([0-9a-fA-F]{0,4}:){3,7}[0-9a-fA-F.]*|::1)$"
 _ENTITY = re.compile(r"&#?\w+;")
 _INVISIBLE = re.compile("[\u200b\ufeff\xad]")

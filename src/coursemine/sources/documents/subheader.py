@@ -1,6 +1,7 @@
 """Rows under the header that still belong to it: units, weights, or a second row of headers."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -25,29 +26,40 @@ _LABEL = re.compile(
 
 
 def without_subheader(table: Table) -> Table:
+    """A column that has no header takes the text of such a row."""
     rows = table.head.head(_ROWS_SEEN).drop(ROW).fill_null("").rows()
     cells = [["" if cell in BLANKS else cell for cell in map(str.lower, row)] for row in rows]
     header, skipped = table.header, []
     for at, row in enumerate(cells[:_MOST_ROWS]):
-        heads_names = any(
-            not above and words.fits(cell, *words.IDENTITIES)
-            for above, cell in zip(header, row, strict=True)
-        )
-        if (heads_names and not at) or _is_subheader(row, cells[at + 1 :]):
-            skipped.append(table.head[ROW][at])
-            header = tuple(_joined(header, rows[at]))
+        if not at and _is_the_real_header(header, row, cells[1:]):
+            header = tuple(_under_groups(header, rows[at]))
+        elif _is_subheader(row, cells[at + 1 :]):
+            header = tuple(own or text for own, text in zip(header, rows[at], strict=True))
+        else:
+            continue
+        skipped.append(table.head[ROW][at])
     return replace(table, header=header, subheader=tuple(skipped)) if skipped else table
 
 
-def _joined(header: Sequence[str], below: Sequence[str]) -> Iterator[str]:
-    """A column without a header takes the text below, after that of a cell that spans it."""
-    spanning = ""
-    for at, (own, text) in enumerate(zip(header, below, strict=True)):
-        if own:
-            spans = at + 1 < len(header) and text and below[at + 1] and not header[at + 1]
-            spanning = own if spans else ""
-        is_spanned = spanning and text and not words.fits(text, *words.IDENTITIES)
-        yield f"{spanning} {text}" if is_spanned else own or text
+def _is_the_real_header(
+    above: Sequence[str], row: Sequence[str], below: Sequence[Sequence[str]]
+) -> bool:
+    """The row above it has gaps, and only names groups of columns."""
+    is_sparse = 2 * sum(map(bool, above)) <= sum(map(bool, row))
+    return any(
+        words.fits(cell, *words.IDENTITIES) and all(other[at] != cell for other in below)
+        for at, cell in enumerate(row)
+        if is_sparse or not above[at]
+    )
+
+
+def _under_groups(groups: Sequence[str], header: Sequence[str]) -> Iterator[str]:
+    """A header that is a number, or that several columns have, comes after its group's name."""
+    group, counts = "", Counter(header)
+    for above, own in zip(groups, header, strict=True):
+        group = above or group
+        needs_group = own and (own.isdigit() or counts[own] > 1)
+        yield f"{group} {own}".strip() if needs_group else own or above
 
 
 def _is_subheader(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:

@@ -34,23 +34,10 @@ _ACTIONS = {
     "Completed": "completed",
     "Posted": "posted",
 }
-_NO_USE_ACTIONS = {
-    "LoggedIn",
-    "LoggedOut",
-    "TimedOut",
-    "Created",
-    "Modified",
-    "Deleted",
-    "Activated",
-    "Deactivated",
-    "Published",
-    "Unpublished",
-    "Archived",
-    "Restored",
-    "Copied",
-    "Added",
-    "Removed",
-}
+_NO_USE_ACTIONS = words(
+    "LoggedIn LoggedOut TimedOut Created Modified Deleted Activated Deactivated Published "
+    "Unpublished Archived Restored Copied Added Removed"
+)
 _KINDS = {
     **dict.fromkeys(("Assessment", "AssessmentItem"), "quiz"),
     **dict.fromkeys(("WebPage", "Page"), "page"),

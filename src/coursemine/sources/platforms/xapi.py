@@ -40,27 +40,10 @@ _ACTIONS = {
     for verb in verbs.split()
 }
 _EDITS = {"create", "created", "edited", "update", "updated", "delete", "deleted", "imported"}
-_NO_USE_VERBS = _EDITS | {
-    "voided",
-    "login",
-    "logout",
-    "logged-in",
-    "logged-out",
-    "loggedin",
-    "loggedout",
-    "enrolled",
-    "registered",
-    "unregistered",
-    "locked",
-    "unlocked",
-    "uncompleted",
-    "assign",
-    "waived",
-    "published",
-    "retract",
-    "secured",
-    "unsecured",
-}
+_NO_USE_VERBS = _EDITS | words(
+    "voided login logout logged-in logged-out loggedin loggedout enrolled registered unregistered "
+    "locked unlocked uncompleted assign waived published retract secured unsecured"
+)
 _KINDS = {
     **dict.fromkeys(("assessment", "cmi.interaction", "question"), "quiz"),
     **dict.fromkeys(("assignment", "school-assignment"), "assignment"),
@@ -70,37 +53,18 @@ _KINDS = {
     **{kind: kind for kind in words("video audio link book lesson wiki glossary meeting survey")},
     "collection": "folder",
 }
+_NO_NAMES = ("", "anonymous")
 _ABOVE_ACTIVITIES = {"course", "section", "lms", "course-category", "program", "site"}
-_NO_ACTIVITY = (_ABOVE_ACTIVITIES - {"course"}) | {
-    "user-profile",
-    "profile",
-    "badge",
-    "certificate",
-    "group",
-    "note",
-    "chat-message",
-    "calendar-event",
-    "calendar-subscription",
-    "course-completion-criteria",
-}
+_NO_ACTIVITY = (_ABOVE_ACTIVITIES - {"course"}) | words(
+    "user-profile profile badge certificate group note chat-message calendar-event "
+    "calendar-subscription course-completion-criteria"
+)
 # One go at an activity, whose result is the activity's. A piece's result is not.
 _TRIES = {"attempt", "submission", "lesson-session", "scorm-content-object"}
-_PIECES = {
-    "cmi.interaction",
-    "question",
-    "slot",
-    "review",
-    "feedback",
-    "chapter",
-    "discussion",
-    "forum-reply",
-    "comment",
-    "glossary-entry",
-    "lesson-content-page",
-    "wiki-page",
-    "report",
-    "slide",
-}
+_PIECES = words(
+    "cmi.interaction question slot review feedback chapter discussion forum-reply comment "
+    "glossary-entry lesson-content-page wiki-page report slide"
+)
 
 
 class _Account(Struct, frozen=True, gc=False, rename="camel"):
@@ -226,7 +190,7 @@ def _event(row: int, statement: _Statement, actor: _Agent, verb: str, ledger: Le
 @lru_cache(maxsize=1 << 16)
 def _who(actor: _Agent, role: str | None) -> Who:
     email = actor.mbox.removeprefix("mailto:").lower() if actor.mbox else None
-    account = actor.account if actor.account and actor.account.name != "anonymous" else None
+    account = actor.account if actor.account and actor.account.name not in _NO_NAMES else None
     login = f"{account.home_page.rstrip('/')}/{account.name}" if account else None
     login = login or actor.openid or actor.mbox_sha1sum
     if actor.objectType == "Group" or not (email or login):

@@ -36,11 +36,10 @@ _HEADERS = {
 # By the end of a type such as `course.pages.page`.
 _KINDS = {
     **{kind: kind for kind in ("page", "file", "assignment", "quiz", "announcement", "event")},
-    **dict.fromkeys(("discussion", "topic"), "forum"),
+    **dict.fromkeys(("discussion", "topic", "discussion_topic"), "forum"),
     **dict.fromkeys(("externaltool", "external_tool"), "tool"),
     "attachment": "file",
     "wiki_page": "page",
-    "discussion_topic": "forum",
     "content_tag": "link",
 }
 _FIRST_VISITS = later(
@@ -84,14 +83,15 @@ def _rows(rows: pl.DataFrame, file: str, options: ReadOptions) -> pl.DataFrame:
         also_count=shares.values.cast(pl.UInt32, strict=False),
     )
     viewed, took_part = (pl.col(name).fill_null(0) > 0 for name in ("count", "also_count"))
-    kind = pl.col("kind")
+    kind, is_total = pl.col("kind"), pl.col("title").is_null() & pl.col("type").is_null()
     participation = kind.replace_strict(_PARTICIPATION, default="other", return_dtype=pl.String)
     return rows.with_columns(
         tally.reason(
             (pl.lit(views.words.is_not_null() | shares.words.is_not_null()), tally.NO_COUNT),
+            (is_total, tally.NOT_A_STUDENT),
             ((kind == "person") | ~(viewed | took_part), tally.NO_USE),
         ),
-        person=pl.coalesce("id", "name"),
+        person=pl.when(~is_total).then(pl.coalesce("id", "name")),
         activity=pl.when(kind != "course").then(kind + " " + pl.col("title")),
         action=pl.when(viewed).then(pl.lit("viewed")),
         also=pl.when(took_part).then(participation),

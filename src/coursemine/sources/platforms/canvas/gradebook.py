@@ -14,7 +14,7 @@ from coursemine.sources.options import ReadOptions
 
 KIND = later("Canvas gradebook")
 
-_MAXIMA = "(?i)^points possible$"
+_MAXIMA = r"(?i)^points\spossible$"
 _ASSIGNMENT = re.compile(r"(?P<name>.+?)\s*\((?P<id>\d+)\)", re.DOTALL)
 # An assignment group's name may stand before it, and a grading period after it.
 _SUM = re.compile(

@@ -183,9 +183,10 @@ def _state_column(table: Table, started: str, finished: str) -> str | None:
 def _identity_columns(table: Table, columns: _Columns) -> tuple[list[str], list[str]]:
     """The two names, and what else may tell of the student."""
     names = headed_names(table) or (["0", "1"] if _is_in_order(columns) else name_columns(table))
-    if len(names) < 2 or columns.state in names:
+    email = email_column(table, table.columns)
+    if len(names) < 2 or columns.state in names or email in names:
         raise columns_moved(table)
-    known = [*profile_columns(table), email_column(table, table.columns)]
+    known = [*profile_columns(table), email]
     before = table.columns[: int(columns.started) - 1] if _is_in_order(columns) else []
     return names, [c for c in table.columns if c not in names and (c in known or c in before)]
 

@@ -12,7 +12,7 @@ from coursemine.course.model import CourseData, FileAccount
 from coursemine.language import later
 from coursemine.sources.assembly.gradebook import Graded, read_items
 from coursemine.sources.cells.numbers import is_blank, read_numbers
-from coursemine.sources.cells.times import looks_like_times, read_times
+from coursemine.sources.cells.times import Times, looks_like_times, read_times
 from coursemine.sources.documents.glance import columns_like
 from coursemine.sources.documents.table import ROW, Table, plain
 from coursemine.sources.options import ReadOptions
@@ -43,7 +43,8 @@ class _Columns:
     status: str | None
     grade: str
     maximum: str
-    modified: str
+    # Of the submission. An assignment that is handed in on paper has none.
+    modified: str | None
 
 
 def recognises(table: Table) -> bool:
@@ -54,27 +55,19 @@ def recognises(table: Table) -> bool:
 def read(table: Table, options: ReadOptions) -> list[CourseData]:
     columns, rows = _columns(table), table.rows()
     people = identities(table, rows, [columns.name], columns.identity)
-    cells = rows[columns.modified]
-    times = read_times(
-        cells.set(is_blank(cells), None), options, file=table.file, usual_order="dmy"
-    )
-    # A draft has a time too, and a group's work has one only for whoever handed it in.
-    state = pl.col(columns.status) if columns.status else pl.lit("")
-    handed_in = state.str.contains(_SUBMITTED) | (
-        pl.col("time").is_not_null() & ~state.str.contains(_DRAFT)
-    )
-    events = rows.with_columns(time=times.values).filter(handed_in)
     activity = activity_named_by(_FILE_NAME.sub("", table.file), options)
     out_of = read_numbers(rows[columns.maximum].unique(), options, file=table.file).values
     graded = Graded(
         columns.grade, str(activity["name"]), "activity", max(out_of.drop_nulls(), default=None)
     )
     items, marks, notes = read_items(rows, [graded], options, table.file)
+    events, times = _submissions(rows, columns, options, table.file)
     first, last = events.select(pl.min("time"), last=pl.max("time")).row(0)
+    tells = pl.lit(["submitted"] if columns.modified else [], pl.List(pl.String))
     part = build(
         options.pseudonyms,
         people=people.with_columns(person="row", role=pl.lit("student")),
-        activities=pl.DataFrame([activity | {"kind": "assignment", "tells": ["submitted"]}]),
+        activities=pl.DataFrame([activity | {"kind": "assignment"}]).with_columns(tells=tells),
         events=events.select("time", person=ROW, activity=0, action=pl.lit("submitted")),
         items=items.with_columns(activity=0),
         marks=marks,
@@ -83,6 +76,20 @@ def read(table: Table, options: ReadOptions) -> list[CourseData]:
         notes=(*times.notes, *notes),
     )
     return [part]
+
+
+def _submissions(
+    rows: pl.DataFrame, columns: _Columns, options: ReadOptions, file: str
+) -> tuple[pl.DataFrame, Times]:
+    rows = rows if columns.modified else rows.clear()
+    cells = rows[columns.modified or columns.grade]
+    times = read_times(cells.set(is_blank(cells), None), options, file=file, usual_order="dmy")
+    # A draft has a time too, and a group's work has one only for whoever handed it in.
+    state = pl.col(columns.status) if columns.status else pl.lit("")
+    handed_in = state.str.contains(_SUBMITTED) | (
+        pl.col("time").is_not_null() & ~state.str.contains(_DRAFT)
+    )
+    return rows.with_columns(time=times.values).filter(handed_in), times
 
 
 def _columns(table: Table) -> _Columns:
@@ -96,7 +103,9 @@ def _columns(table: Table) -> _Columns:
     status = table.column(*_STATUS) or _status_column(table, _up_to(rest, grade))
     known = [*profile_columns(table), email_column(table, rest)]
     own = [c for c in rest if c in known or c in _up_to(rest, status or grade)]
-    return _Columns(name, own, status, grade, maximum, modified)
+    of_grade = _MODIFIED.fullmatch(table.header_of(modified))
+    is_of_grade = of_grade and table.column(of_grade[2]) == grade
+    return _Columns(name, own, status, grade, maximum, None if is_of_grade else modified)
 
 
 def _identifier(table: Table) -> str | None:
@@ -123,7 +132,7 @@ def _modified(table: Table) -> dict[str, str]:
 def _headed_grade_columns(table: Table) -> tuple[str, str, str] | None:
     """In any order, where one of those words is also the header of the grade."""
     modified = _modified(table)
-    for word, other in permutations(modified):
+    for word, other in permutations(modified, 2):
         if grade := table.column(word):
             maxima = [c for c in table.columns if c != grade and _is_maximum(table, c)]
             maxima = [c for c in maxima if len(maxima) == 1 or "max" in plain(table.header_of(c))]

@@ -14,7 +14,7 @@ from coursemine.sources.assembly.ledger import Ledger
 from coursemine.sources.assembly.summaries import PLAIN_WORD
 from coursemine.sources.cells import words
 from coursemine.sources.cells.marks import notes_on, read_marks
-from coursemine.sources.cells.names import on_distinct, tidied
+from coursemine.sources.cells.names import NOBODY, on_distinct, tidied
 from coursemine.sources.cells.numbers import BLANKS, Numbers, is_blank, read_numbers
 from coursemine.sources.documents.table import ROW
 from coursemine.sources.options import ReadOptions
@@ -121,7 +121,7 @@ class _Rows:
         on = [column for columns in identities.values() for column in columns]
         distinct = batch.select(*on, ROW).unique(on)
         people = aliases(self.columns.table, distinct, **identities).drop("person")
-        people = people.select(cells.set(is_blank(cells), None) for cells in people)
+        people = people.select(cells.set(cells.str.contains(NOBODY), None) for cells in people)
         people = people.with_columns(person=pl.coalesce(pl.all()).str.to_lowercase())
         people = people.with_columns(
             is_summary=pl.col("person").str.contains(PLAIN_WORD).fill_null(False)

@@ -19,7 +19,7 @@ from coursemine.sources.assembly.gradebook import (
 from coursemine.sources.assembly.summaries import MAXIMUM_ROW, are_summaries
 from coursemine.sources.cells import words
 from coursemine.sources.cells.contents import Content, contents_of
-from coursemine.sources.cells.names import tidy
+from coursemine.sources.cells.names import NOBODY, tidy
 from coursemine.sources.documents.table import ROW, Table
 from coursemine.sources.options import ReadOptions
 from coursemine.sources.platforms.plain.columns import Columns
@@ -64,6 +64,7 @@ def read(columns: Columns, options: ReadOptions) -> CourseData:
 def _with_reasons(rows: pl.DataFrame, columns: Columns) -> pl.DataFrame:
     """Leave out the rows of averages and maxima, and a student's row that comes twice."""
     identities = [column for group in columns.identities.values() for column in group]
+    rows = rows.with_columns(rows[c].set(rows[c].str.contains(NOBODY), None) for c in identities)
     cases = [(pl.lit(are_summaries(rows, identities)), tally.NOT_A_STUDENT)]
     if identities:
         cases.append((pl.all_horizontal(pl.col(identities).is_null()), tally.NO_PERSON))
