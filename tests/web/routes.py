@@ -34,6 +34,8 @@ ROUTES = {
     "help": ("/help/", SIGNED_IN),
     "courses-api": ("/api/v1/courses", SIGNED_IN),
     "upload": ("/upload/", TEACHERS),
+    "examples": ("/examples/", TEACHERS),
+    "cancel": ("/cancel/", SIGNED_IN),
     "upload-status": ("/upload/none/", TEACHERS),
     "upload-cancel": ("/upload/none/cancel/", TEACHERS),
     "add-files": ("/courses/{java}/add/", TEACHER),

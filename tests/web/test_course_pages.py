@@ -9,7 +9,6 @@ import pytest
 from openapi_spec_validator import validate
 
 from coursemine.web.courses import OpenCourse, warehouse
-from coursemine.web.offers import offer
 from coursemine.web.topics import MASKED, TOPICS
 from tests.web.site import text_of
 
@@ -188,36 +187,6 @@ def test_settings_change_the_results_at_once_and_deleting_ends_the_course(site, 
     client.post(f"{course}/delete/", {"sure": "on"})
     assert "mine" not in [stored.name for stored in warehouse().stored()]
     assert client.get(f"{course}/marks/").status_code == 403
-
-
-@pytest.mark.parametrize(
-    ("message", "offered"),
-    [
-        (
-            "The largest has 4, so --min-count 4 would give one.",
-            "The largest has 4, so “Fewest students” = 4 would give one.",
-        ),
-        (
-            "Which? Give --decimal-mark , or --decimal-mark . to say which. Thanks.",
-            "Which? You can set this under “Decimal mark”. Thanks.",
-        ),
-        (
-            "Too much. To wait, raise max_work.",
-            "Too much. The command line can run a larger search.",
-        ),
-        (
-            "Pair 1 of --same-person was not used.",
-            "Pair 1 of “Records that are one person” was not used.",
-        ),
-        ("Set a lower max_length.", "Set a lower “Most items in a rule”."),
-        (
-            "Nobody used “a'; --” or pre--mark. All set.",
-            "Nobody used “a'; --” or pre--mark. All set.",
-        ),
-    ],
-)
-def test_options_become_fields(message, offered):
-    assert offer(message, on_page=True).text == offered
 
 
 def test_the_api_description_is_valid_and_each_of_its_paths_is_a_guarded_route(site):

@@ -72,16 +72,18 @@ def test_the_rule_explorer_by_keyboard_alone(site, visit):
 
     page.get_by_label("If students did not attempt Ex1").press("Space")
     page.get_by_label("Then they passed Exam").press("Space")
-    expect(page.locator(".rules h3")).to_have_text([re.compile("!Ex1 → passed:Exam")])
+    expect(page.locator(".rules h3")).to_have_text(
+        [re.compile("did not attempt Ex1 → passed Exam")]
+    )
     page.locator(".rules summary").press("Enter")
-    expect(page.get_by_role("columnheader", name="Without passed:Exam")).to_be_visible()
+    expect(page.get_by_role("columnheader", name="Who passed Exam")).to_be_visible()
 
     page.get_by_text("Make an “any of” item").press("Enter")
     for name in ("Ex6", "Ex7"):
         page.get_by_label(name, exact=True).press("Space")
     page.get_by_role("button", name="Use as “If”").press("Enter")
     expect(page.get_by_label("If students did at least one of Ex6 and Ex7")).to_be_checked()
-    expect(page.locator(".rules h3").first).to_contain_text("any(Ex6, Ex7)")
+    expect(page.locator(".rules h3").first).to_contain_text("did at least one of Ex6 and Ex7")
 
     page.get_by_text("Save", exact=True).press("Enter")
     page.get_by_role("button", name="Save this analysis").press("Enter")

@@ -1,15 +1,15 @@
 """What can be asked of a course: its items, marks, series and columns, for lists to pick from."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from coursemine.analysis.catalogue import Graded
 from coursemine.analysis.choices import choices
-from coursemine.analysis.items import Item
+from coursemine.analysis.items import Item, combined_item
 from coursemine.analysis.outcomes import choose_outcome, usable_marks
 from coursemine.analysis.parsing import parse_one
-from coursemine.analysis.series import find_series
+from coursemine.analysis.series import Series, find_series
 from coursemine.api.course import Course
 from coursemine.errors import SettingError
 from coursemine.language import _, later
@@ -17,6 +17,7 @@ from coursemine.present.phrases import phrase
 
 _HEADINGS = {
     "groups": later("Groups"),
+    "series": later("Series"),
     "activities": later("Activities"),
     "first_tries": later("First tries"),
     "marks": later("Marks"),
@@ -30,6 +31,7 @@ class Choice:
     name: str
     words: str  # completes "students who …"
     opposite: str
+    is_activity: bool = False  # by its name alone
 
 
 class Choices:
@@ -41,8 +43,9 @@ class Choices:
     @cached_property
     def items(self) -> dict[str, list[Choice]]:
         """Under their headings."""
-        found = choices(self._cohort).items()
-        return {_(_HEADINGS[topic]): list(map(_choice, some)) for topic, some in found if some}
+        found = {topic: list(map(_choice, some)) for topic, some in choices(self._cohort).items()}
+        found["series"] = [choice for one in self._series for choice in _any_and_all(one)]
+        return {_(heading): found[topic] for topic, heading in _HEADINGS.items() if found[topic]}
 
     @cached_property
     def activities(self) -> list[Choice]:
@@ -65,7 +68,11 @@ class Choices:
 
     @cached_property
     def series(self) -> dict[str, list[str]]:
-        return {one.name: [item.text for item in one.items] for one in find_series(self._cohort)}
+        return {one.name: [item.text for item in one.items] for one in self._series}
+
+    @cached_property
+    def _series(self) -> list[Series]:
+        return find_series(self._cohort)
 
     @cached_property
     def columns(self) -> dict[str, list[str]]:
@@ -74,12 +81,22 @@ class Choices:
 
     def beyond(self, texts: Iterable[str]) -> list[Choice]:
         """Of these items, those that `items` lacks, such as an `any(…)`. Opposites count as one."""
-        listed = {choice.text for choices in self.items.values() for choice in choices}
+        listed = {choice.text for choice in self._listed.values()}
         plain = dict.fromkeys(text.removeprefix("!") for text in texts)
         return [self.described(text) for text in plain if text and text not in listed]
 
+    @cached_property
+    def _listed(self) -> dict[str, Choice]:
+        """By their text, and by the name that results give them."""
+        listed = [choice for choices in self.items.values() for choice in choices]
+        return {one.name: one for one in listed} | {one.text: one for one in listed}
+
     def described(self, text: str) -> Choice:
         """Any item as the user wrote it. One that this course lacks stands for itself."""
+        if found := self._listed.get(text):
+            return replace(found, text=text)
+        if found := self._listed.get(text.removeprefix("!")):
+            return Choice(text, text, found.opposite, found.words)
         try:
             return _choice(parse_one(self._cohort.records, text), text)
         except SettingError:
@@ -87,4 +104,9 @@ class Choices:
 
 
 def _choice(item: Item, text: str | None = None) -> Choice:
-    return Choice(text or item.text, item.shown, phrase(item), phrase(~item))
+    return Choice(text or item.text, item.shown, phrase(item), phrase(~item), item.is_bare)
+
+
+def _any_and_all(series: Series) -> list[Choice]:
+    items = (combined_item(verb, series.items) for verb in ("any", "all"))
+    return [_choice(replace(item, name=series.name, parts=()), item.text) for item in items]

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterable
 
-from coursemine.analysis.cohort import Cohort
 from coursemine.analysis.keys import KEY_KINDS, person_with, student_key
-from coursemine.analysis.masking import mask, without_marks
+from coursemine.analysis.masking import mask
 from coursemine.analysis.outcomes import choose_outcome
 from coursemine.analysis.progress import progress
-from coursemine.analysis.selection import Selection
 from coursemine.api.result import Population, Result
 from coursemine.api.view import View
 from coursemine.errors import SettingError
@@ -30,10 +28,7 @@ def own_progress(
         raise SettingError(
             _("You are not in this course's data yet. Ask your teacher to bring it up to date.")
         )
-    if marks:
-        cohort = Cohort(course.data, Selection(pass_marks=course.selection.pass_marks))
-    else:
-        cohort = Cohort(without_marks(course.data), Selection())
+    cohort = course._whole_class if marks else course._whole_class_without_marks
     found = progress(cohort, person, choose_outcome(cohort, mark) if marks else None)
     size = mask(found.classmates)
     return Result(

@@ -5,6 +5,7 @@ another stored course, and no other course is read.
 """
 
 import logging
+import pickle
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -41,11 +42,14 @@ class Upload:
     reading: Mapping[str, Any] = field(default_factory=dict)
     same_person: Mapping[str, str] = field(default_factory=dict)
     roles: Mapping[str, str] = field(default_factory=dict)  # a person's key: student or staff
+    # A private file in which `look` leaves the pseudonymous rows, so `store` need not read again.
+    scratch: Path | None = None
 
     def look(self) -> Understood:
         """What `store` would make of the files, with the names that they hold. Stores nothing."""
         pseudonyms = Remembering(self.source, self._store.pseudonyms(self.source).key)
         groups = self._read(pseudonyms)
+        self._leave(groups)
         alike = None if self.into else self._alike(self._chosen(groups))
         placed = replace(self, into=alike.id) if alike and not self.apart else self
         parts = placed._chosen(groups)
@@ -60,7 +64,7 @@ class Upload:
     def store(self, last_call: Callable[[], None] = lambda: None) -> StoredCourse:
         """`last_call` is called when all is written, just before it counts."""
         pseudonyms = self._store.pseudonyms(self.source)
-        parts = self._chosen(self._read(pseudonyms))
+        parts = self._chosen(self._left() or self._read(pseudonyms))
         if self.roles:
             parts.append(correction(self._combined(parts, pseudonyms), self.roles))
         log.info(_("Storing the course without its names…"))
@@ -74,6 +78,11 @@ class Upload:
         if not imported:
             raise InputError(_("This course is older than the period for which data is kept."))
         return imported.course
+
+    @property
+    def file_name(self) -> str:
+        """A name to suggest for the course of a single table."""
+        return self.files[0].stem if len(self.files) == 1 else ""
 
     @property
     def _store(self) -> Store:
@@ -91,6 +100,19 @@ class Upload:
         if len({part.lms_id or part.name for part in parts} - {None}) < 2:
             return [parts]
         return sorted(map(list, by_course(parts)), key=lambda group: _title(group) or "")
+
+    def _leave(self, groups: list[list[CourseData]]) -> None:
+        if self.scratch:
+            with self.scratch.open("wb") as file:
+                pickle.dump(self.reading, file)
+                pickle.dump(groups, file, pickle.HIGHEST_PROTOCOL)
+
+    def _left(self) -> list[list[CourseData]] | None:
+        """Of no use if the teacher has since changed how to read the files."""
+        if not self.scratch:
+            return None
+        with self.scratch.open("rb") as file:
+            return pickle.load(file) if pickle.load(file) == self.reading else None
 
     def _chosen(self, groups: list[list[CourseData]]) -> list[CourseData]:
         parts = groups[min(self.pick, len(groups) - 1)]

@@ -9,6 +9,7 @@ from typing import Any, Self
 import polars as pl
 
 from coursemine.analysis.cohort import Cohort
+from coursemine.analysis.masking import without_marks
 from coursemine.analysis.records import OtherCourses
 from coursemine.analysis.selection import Moment, Selection
 from coursemine.api.result import Population, Result
@@ -39,6 +40,15 @@ class View:
     @cached_property
     def cohort(self) -> Cohort:
         return Cohort(self.data, self.selection, self._others)
+
+    @cached_property
+    def _whole_class(self) -> Cohort:
+        whole = Selection(pass_marks=self.selection.pass_marks)
+        return self.cohort if self.selection == whole else Cohort(self.data, whole)
+
+    @cached_property
+    def _whole_class_without_marks(self) -> Cohort:
+        return Cohort(without_marks(self.data), Selection())
 
     @property
     def name(self) -> str | None:

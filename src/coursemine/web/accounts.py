@@ -79,13 +79,13 @@ def invitation(account: Account) -> str:
 def create_token(account: Account, name: str) -> str:
     """Only its digest is kept, so this is the one time that it can be shown."""
     token = f"cm_{secrets.token_urlsafe(32)}"
-    Token.objects.create(account=account, name=name, digest=_digest(token))
+    Token.objects.create(account=account, name=name, digest=digest(token))
     return token
 
 
 def holder_of(token: str) -> Account | None:
-    return Account.objects.filter(tokens__digest=_digest(token), is_active=True).first()
+    return Account.objects.filter(tokens__digest=digest(token), is_active=True).first()
 
 
-def _digest(token: str) -> str:
+def digest(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()

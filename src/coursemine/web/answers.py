@@ -1,21 +1,25 @@
 """One answer in its three forms: a page, its downloads, and JSON."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from django.http import Http404, HttpResponse
 from django.urls import URLPattern, path
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
+from django_htmx.http import reswap
 
 from coursemine.api.result import Result
 from coursemine.errors import LimitError, SettingError
+from coursemine.language import language
 from coursemine.present.charts import pictures
 from coursemine.present.document import Exhibit
 from coursemine.present.spreadsheets import Sheet, csv_text, workbook
-from coursemine.web.drawing import drawn
+from coursemine.web.offers import reworded
 from coursemine.web.pages import page
 from coursemine.web.policy import Request
+from coursemine.web.waiting import StillWorkingError, awaited, is_poll
 
 # Takes the request, and the parts of the address by name.
 Answer = Callable[..., Result]
@@ -57,8 +61,9 @@ def answer_page(
     """What the core refuses stands in place of the answer, under the controls that mend it."""
     result, problem, status = None, None, 200
     try:
-        result = answer()
-        result.exhibits  # noqa: B018 (made here, where an error can be shown)
+        result = awaited(request, lambda: _with_exhibits(answer()))
+    except StillWorkingError:
+        return working_page(request, template, result=None, problem=None, **context)
     except (SettingError, LimitError) as error:
         result, problem = None, error
         status = 400 if request.GET and not isinstance(error, UnaskedError) else 200
@@ -67,15 +72,28 @@ def answer_page(
     return page(request, template, status, result=result, problem=problem, **context)
 
 
+def working_page(request: Request, template: str, **context: Any) -> HttpResponse:
+    """A poll changes nothing, so the keyboard's focus can stay on the button that cancels."""
+    if is_poll(request):
+        return reswap(HttpResponse(status=202), "none")
+    return page(request, template, 202, **context)
+
+
 def attachment(content: bytes | str, name: str) -> HttpResponse:
     response = HttpResponse(content, CONTENT_TYPES[name.rpartition(".")[2]])
     response["Content-Disposition"] = content_disposition_header(True, name) or ""
     return response
 
 
+def _with_exhibits(result: Result) -> Result:
+    result.exhibits  # noqa: B018 (made here, where an error can be shown)
+    return result
+
+
 def _content(result: Result, file: str) -> bytes | str:
     key, _dot, form = file.partition(".")
     if key == "all" and form in ("csv", "json", "xlsx"):
+        result = replace(result, notes=list(map(reworded, result.notes)))
         return _for_excel(result.to_csv()) if form == "csv" else result.to_bytes(form)
     exhibit = next((one for one in result.exhibits if one.key == key), None)
     if exhibit and (content := _of_exhibit(exhibit, form)):
@@ -85,11 +103,14 @@ def _content(result: Result, file: str) -> bytes | str:
 
 def _of_exhibit(exhibit: Exhibit, form: str) -> bytes | str | None:
     if exhibit.chart and form in pictures.FORMS:
-        return drawn(exhibit.chart, form)
+        return pictures.picture(exhibit.chart, form, language())
     if exhibit.table and form == "csv":
         return _for_excel(csv_text(exhibit.table.rows))
     if exhibit.table and form == "xlsx":
-        table, above = exhibit.table, list(filter(None, [exhibit.title, exhibit.sentence]))
+        table, above = (
+            exhibit.table,
+            list(filter(None, [exhibit.title, reworded(exhibit.sentence)])),
+        )
         return workbook([Sheet(exhibit.key, table.rows.select(table.keys), table.headings, above)])
     return None
 

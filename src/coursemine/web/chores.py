@@ -10,9 +10,8 @@ from django.template import engines
 from django.urls import reverse
 
 from coursemine.api.examples import example
-from coursemine.web import syncing, uploads
+from coursemine.web import jobs, syncing, uploads, waiting
 from coursemine.web.config import current
-from coursemine.web.drawing import drawn
 from coursemine.web.institution import upkeep
 from coursemine.web.lti.grants import forget_expired
 from coursemine.web.who.views import forget_old_uses
@@ -25,7 +24,7 @@ warming = threading.Event()
 
 
 def warm_up() -> None:
-    """Pay now for what a process pays once: templates, the chart engine and the search kernels."""
+    """Pay now for what a process pays once: templates, libraries and the search kernels."""
     warming.set()
     try:
         reverse("start")
@@ -34,9 +33,9 @@ def warm_up() -> None:
             templates.get_template(name)
         course = example()
         results = course.findings(), course.timeline(), course.rules(top=5), course.fuzzy("Exam")
-        for chart in (exhibit.chart for result in results for exhibit in result.exhibits):
-            if chart:
-                drawn(chart, "svg")
+        for result in results:
+            result.to_text()
+        jobs.keep_one_ready()
     finally:
         warming.clear()
 
@@ -47,6 +46,7 @@ def keep_house() -> None:
     while True:
         try:
             uploads.discard_old()
+            waiting.forget_abandoned()
             call_command("clearsessions")
             forget_expired()
             forget_old_uses()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from django.forms.models import model_to_dict
 from django.http import Http404
@@ -19,7 +19,7 @@ from coursemine.language import language
 from coursemine.warehouse import names
 from coursemine.warehouse.catalogue import StoredCourse
 from coursemine.web.config import current
-from coursemine.web.memory import Memory
+from coursemine.web.memory import Key, Memory
 from coursemine.web.models import CourseSettings, Role, SavedAnalysis
 from coursemine.web.policy import Reader
 
@@ -27,8 +27,10 @@ T = TypeVar("T")
 
 # What is kept is weighed in the events that it holds, at about 25 bytes each.
 _MOST_EVENTS, _LEAST_WEIGHT = 30_000_000, 30_000
+# However large a course is, its pages need its data and two views of it at once.
+_MOST_WEIGHT = _MOST_EVENTS // 5
 _FEW_COURSES = 30
-_memory: Memory[Any] = Memory(_MOST_EVENTS)
+_memory = Memory(_MOST_EVENTS)
 
 
 def warehouse() -> Warehouse:
@@ -56,8 +58,7 @@ def versions_of(courses: Sequence[StoredCourse]) -> Hashable:
 
 def kept(key: Hashable, make: Callable[[], T], events: int = 0) -> T:
     """`key` must hold all that the thing depends on, but for the language."""
-    thing: T = _memory.get((key, language()), make, max(events, _LEAST_WEIGHT))
-    return thing
+    return _remembered(((key, language()),), make, events)
 
 
 def forget_results() -> None:
@@ -85,24 +86,21 @@ class OpenCourse:
         settings = CourseSettings.objects.filter(course_id=course_id).first()
         return cls(stored, settings or CourseSettings(course_id=course_id))
 
-    @cached_property
-    def version(self) -> Hashable:
-        """Changes whenever a result could."""
-        said = repr(model_to_dict(self.settings))
-        return self.stored.id, self.stored.revision, repr(self.stored.facts), said
+    def kept(self, key: Key, make: Callable[[], T], *, copies: int = 0) -> T:
+        """Until the course or its settings change. The thing holds `copies` of the events."""
+        return _remembered((*self._key, *key), make, copies * self.stored.events)
 
-    def kept(self, key: Hashable, make: Callable[[], T], *, copies: bool = True) -> T:
-        """Without `copies`, the thing only refers to the events of `course`."""
-        events = self.stored.events
-        return kept((self.version, key), make, 2 * events if copies else events // 10)
+    @cached_property
+    def _key(self) -> Key:
+        return _version(self.stored), (repr(model_to_dict(self.settings)), language())
 
     @cached_property
     def course(self) -> Course:
-        return kept((self.version, "course"), lambda: self.among(()), 2 * self.stored.events)
+        return self.kept((), lambda: self.among(()), copies=3)
 
     @cached_property
     def choices(self) -> Choices:
-        return self.kept("choices", lambda: Choices(self.course), copies=False)
+        return self.kept(("choices",), lambda: Choices(self.course))
 
     @property
     def exam(self) -> str | None:
@@ -149,6 +147,13 @@ def _stored(course_id: int) -> StoredCourse | None:
 
 
 def _data(stored: StoredCourse) -> CourseData:
-    key = "data", stored.id, stored.revision, repr(stored.facts)
-    data: CourseData = _memory.get(key, lambda: warehouse().course(stored.id).data, stored.events)
-    return data
+    key = (_version(stored),)
+    return _remembered(key, lambda: warehouse().course(stored.id).data, stored.events)
+
+
+def _version(stored: StoredCourse) -> Hashable:
+    return stored.id, stored.revision, repr(stored.facts)
+
+
+def _remembered(key: Key, make: Callable[[], T], events: int) -> T:
+    return _memory.get(key, make, min(max(events, _LEAST_WEIGHT), _MOST_WEIGHT))

@@ -27,6 +27,7 @@ _INSTEAD = {
     "max-rows": later("Narrow the query for the rest."),
     "max-seconds": later("Narrow the query."),
     "where": later("“Filters” can leave them out."),
+    "target": later("Other columns can be chosen under “Fuzzy rules”."),
     "given": later("Choose what is known about the student."),
 }
 # The fields that say how to read an upload.
@@ -57,7 +58,8 @@ THRESHOLDS = {
 _OPTION = re.compile(rf"(?<![\w'-])--({'|'.join([*_INSTEAD, *READING])})(?![\w-])")
 # The rule engine writes min_count for --min-count.
 _EITHER_SPELLING = "|".join(THRESHOLDS).replace("-", "[-_]")
-_THRESHOLD = re.compile(rf"(?:(?<![\w'-])--|\b(?=\w+_))({_EITHER_SPELLING})(?![\w-])([ =]\d)?")
+_DASHES = r"(?<![\w'-])(?:coursemine \w+ )?--"
+_THRESHOLD = re.compile(rf"(?:{_DASHES}|\b(?=\w+_))({_EITHER_SPELLING})(?![\w-])([ =]\d)?")
 _LIMIT = re.compile(r"\bmax_(work|megabytes)\b")
 _FIELDS = READING | {"same-person": later("Records that are one person")}
 # A sentence that gives a name or a number before its option says more than what to type.
@@ -84,6 +86,10 @@ def offer(message: object, *, on_page: bool = False) -> Offer:
             sentences += [_instead(option, on_page) for option in named] or [sentence]
     text = " ".join(dict.fromkeys(sentences) if options else sentences)
     return Offer(text, tuple(dict.fromkeys(options)))
+
+
+def reworded(message: str) -> str:
+    return offer(message).text
 
 
 def _instead(option: str, on_page: bool) -> str:

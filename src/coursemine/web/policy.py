@@ -128,7 +128,8 @@ def _with_data(*pages: str) -> Iterable[str]:
 ROUTES: dict[str, Rule] = {
     **_all(anyone, "sign-in", "enter", "invitation", "language", "health", "openapi"),
     **_all(signed_in, "start", "sign-out", "account", "help", "saved", "courses-api"),
-    **_all(uploads, "upload"),
+    **_all(signed_in, "cancel"),
+    **_all(uploads, "upload", "examples"),
     **_all(follows_upload, "upload-status", "upload-cancel"),
     **_all(teaches, *_with_data("course"), "report", "settings", "add-files", "delete-course"),
     **_all(teaches_any, *_with_data("question")),

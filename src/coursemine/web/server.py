@@ -25,7 +25,7 @@ def serve(config: Config, announce: Callable[[str], None], *, demo: bool = False
     with _alone(config), listening(config) as listener:
         config = replace(config, port=listener.getsockname()[1])
         prepare(config)
-        from coursemine.web import accounts, chores, uploads
+        from coursemine.web import accounts, chores, uploads, waiting
         from coursemine.web.demo import load_demo
 
         uploads.discard_all()
@@ -42,6 +42,7 @@ def serve(config: Config, announce: Callable[[str], None], *, demo: bool = False
         try:
             server.run()
         finally:
+            waiting.cancel_all()
             uploads.discard_all()
 
 

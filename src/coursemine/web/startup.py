@@ -16,9 +16,14 @@ def prepare(config: Config) -> None:
     for folder in (config.home, config.folder, config.uploads):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with FileLock(config.folder / "prepare.lock"):
-        settings.configure(**django_settings(config))
-        django.setup()
+        configure(config)
         try:
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
         except DatabaseError as error:
             raise WarehouseError(f"The database of accounts cannot be used: {error}") from None
+
+
+def configure(config: Config) -> None:
+    """Enough for a job's process, which never opens the database of accounts."""
+    settings.configure(**django_settings(config))
+    django.setup()

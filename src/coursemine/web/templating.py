@@ -13,10 +13,11 @@ from coursemine.analysis.notation import quote
 from coursemine.language import LANGUAGES, _, language, ngettext
 from coursemine.present import formats, html
 from coursemine.present.charts import pictures
-from coursemine.present.topics.one_rule import RuleInFull
 from coursemine.present.words import word
 from coursemine.version import VERSION
 from coursemine.web.offers import offer
+from coursemine.web.one_rule import RuleInFull
+from coursemine.web.pass_marks import needs_pass_mark
 
 
 def environment(**options: Any) -> Environment:
@@ -40,6 +41,7 @@ def environment(**options: Any) -> Environment:
         RuleInFull=RuleInFull,
     )
     templates.filters.update(number=formats.number, word=word, day=_day, moment=_moment)
+    templates.tests["needs_pass_mark"] = needs_pass_mark
     return templates
 
 

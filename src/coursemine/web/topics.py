@@ -1,70 +1,21 @@
 """The pages of a course: each names its parameters and asks the core one question."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 from django import forms
-from django.utils.functional import cached_property
 
 from coursemine.analysis.notation import quote
-from coursemine.api.course import Course
 from coursemine.api.masked import MaskedCourse
 from coursemine.api.result import Result
 from coursemine.language import _, later
-from coursemine.warehouse.catalogue import StoredCourse
-from coursemine.web import asking
+from coursemine.web import parameters
 from coursemine.web.answers import UnaskedError
-from coursemine.web.courses import OpenCourse
+from coursemine.web.asked import Asked
 
 # Others share the server, so a search that would take more than a few seconds is refused.
 _LIMITS: dict[str, Any] = {"max_work": 5_000_000_000, "max_megabytes": 200}
-
-
-@dataclass(frozen=True)
-class Asked:
-    opened: OpenCourse
-    given: dict[str, Any]
-    taught: Sequence[StoredCourse]  # the courses that the question may reach
-
-    @cached_property
-    def course(self) -> Course:
-        course = self.opened.among(self.taught) if self.taught else self.opened.course
-        if self.given.keys() & {"since", "until"}:
-            course = course.period(self.given.get("since"), self.given.get("until"))
-        return self._narrowed(course)
-
-    @property
-    def is_narrowed(self) -> bool:
-        return bool(self.taught or self.given.keys() & asking.Compare.base_fields.keys())
-
-    @property
-    def mark(self) -> str | None:
-        return self.given.get("mark") or self.opened.exam
-
-    @property
-    def target(self) -> str:
-        if target := self.given.get("target") or self.opened.usual_target:
-            return str(target)
-        raise UnaskedError(_("Choose the column that you want to explain."))
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        """The parameters that are not filters."""
-        return {k: v for k, v in self.given.items() if k not in asking.Filters.base_fields}
-
-    def other(self) -> OpenCourse:
-        if self.given.get("against") not in [course.id for course in self.taught]:
-            raise UnaskedError(_("Choose another of your courses."))
-        return OpenCourse.of(self.given["against"])
-
-    def other_course(self) -> Course:
-        return self._narrowed(self.other().among(self.taught))
-
-    def _narrowed(self, course: Course) -> Course:
-        if "include_inactive" in self.given:
-            course = course.counting(include_inactive=True)
-        return course.where(*self.given["where"]) if "where" in self.given else course
 
 
 @dataclass(frozen=True)
@@ -72,12 +23,19 @@ class Topic:
     name: str
     question: str
     ask: Callable[[Asked], Result]
-    form: type[forms.Form] = asking.Filters
+    form: type[forms.Form] = parameters.Filters
     template: str = "course/topic.html"
+    copies: int = 0  # of the course's events, that an answer holds beside the course
 
 
 def _rules(asked: Asked) -> Result:
-    return _surveyed(asked.course.rules(**asking.RULE_DEFAULTS | asked.settings | _LIMITS))
+    settings = parameters.RULE_DEFAULTS | asked.settings | _LIMITS
+    if settings.pop("exactly", False):
+        sides = [", ".join(settings.get(side, ())) for side in ("antecedents", "consequents")]
+        if not all(sides):
+            raise UnaskedError(_("Tick at least one item under “If”, and one under “Then”."))
+        settings["rule"] = " -> ".join(sides)
+    return _surveyed(asked.course.rules(**settings))
 
 
 def _fuzzy(asked: Asked) -> Result:
@@ -128,7 +86,7 @@ TOPICS = {
         later("Overview"),
         later("What stands out?"),
         lambda asked: asked.course.findings(asked.mark),
-        asking.WithMark,
+        parameters.WithMark,
         "course/findings.html",
     ),
     "usage": Topic(
@@ -141,63 +99,65 @@ TOPICS = {
         later("Paths"),
         later("In which order?"),
         lambda asked: asked.course.paths(**asked.settings),
-        asking.Paths,
+        parameters.Paths,
         "course/paths.html",
     ),
     "core-group": Topic(
         later("Core group"),
         later("Is it the same students each week?"),
         lambda asked: asked.course.core_group(asked.given.get("series"), asked.mark),
-        asking.CoreGroup,
+        parameters.CoreGroup,
         "course/core_group.html",
     ),
     "drop-off": Topic(
         later("Drop-off"),
         later("When do they stop coming?"),
         lambda asked: asked.course.drop_off(asked.mark),
-        asking.WithMark,
+        parameters.WithMark,
     ),
     "marks": Topic(later("Marks"), later("How did they do?"), lambda asked: asked.course.marks()),
     "impact": Topic(
         later("Use and marks"),
         later("Does use go with better marks?"),
         lambda asked: asked.course.impact(asked.mark),
-        asking.WithMark,
+        parameters.WithMark,
     ),
     "rules": Topic(
         later("Rule explorer"),
         later("What goes together?"),
         _rules,
-        asking.Rules,
+        parameters.Rules,
         "course/rules.html",
     ),
     "fuzzy": Topic(
         later("Fuzzy rules"),
         later("Which kind of student ends up where?"),
         _fuzzy,
-        asking.Fuzzy,
+        parameters.Fuzzy,
         "course/fuzzy.html",
     ),
     "advise": Topic(
         later("Advice"),
         later("How did students like this one do?"),
         _advise,
-        asking.Advise,
+        parameters.Advise,
         "course/advise.html",
     ),
     "compare": Topic(
         later("Compare"),
         later("Do two groups, periods or runs differ?"),
         _compare,
-        asking.Compare,
+        parameters.Compare,
         "course/compare.html",
+        copies=4,
     ),
     "outlook": Topic(
         later("Outlook"),
         later("What did this pattern go with last time?"),
         _outlook,
-        asking.Outlook,
+        parameters.Outlook,
         "course/outlook.html",
+        copies=4,
     ),
     "summary": Topic(
         later("Who was counted"), later("Who was counted?"), lambda asked: asked.course.summary()

@@ -19,6 +19,7 @@ from coursemine.errors import CoursemineError
 from coursemine.web import accounts, jobs
 from coursemine.web.config import current
 from coursemine.web.models import TEACHER, Account, CourseSettings
+from coursemine.web.pass_marks import MarksSaid
 from coursemine.web.policy import Reader
 
 KEPT_SECONDS = 3600
@@ -39,6 +40,7 @@ class Pending:
     understood: Understood | None = None
     course_id: int | None = None
     error: CoursemineError | None = None
+    goes_on: bool = False  # after this course, the next one in the files is looked at
 
     @property
     def folder(self) -> Path:
@@ -52,9 +54,9 @@ class Pending:
         upload = replace(self.upload, **changes)
         self._start(upload, upload.look, self._looked)
 
-    def store(self, settings: dict[str, Any], **changes: Any) -> None:
+    def store(self, said: MarksSaid, **changes: Any) -> None:
         upload = replace(self.upload, **changes)
-        self._start(upload, partial(upload.store, jobs.last_call), partial(self.stored, settings))
+        self._start(upload, partial(upload.store, jobs.last_call), partial(self.stored, said))
 
     def _start(
         self, upload: Upload, work: Callable[[], Any], then: Callable[[jobs.Job], None]
@@ -74,18 +76,24 @@ class Pending:
         if not job.succeeded:
             self._delete_files()
 
-    def stored(self, settings: dict[str, Any], job: jobs.Job) -> None:
-        self._delete_files()
+    def stored(self, said: MarksSaid, job: jobs.Job) -> None:
         self.error = job.error
+        if not (job.succeeded and self.goes_on):
+            self._delete_files()
         if job.succeeded:
             course = job.result
             if not Reader(self.account).has(TEACHER, course.id) and not self.upload.into:
                 accounts.give_role(self.account, TEACHER, course.id)
             kept, _new = CourseSettings.objects.get_or_create(course_id=course.id)
-            kept.exam = settings["exam"] or kept.exam
-            kept.pass_marks |= settings["pass_marks"]
+            kept.exam = said.exam or kept.exam
+            kept.pass_marks |= said.pass_marks
             kept.save()
             self.course_id = course.id
+
+    def look_at_next(self) -> None:
+        stored, self.course_id, self.goes_on = self.course_id, None, False
+        own, pick = [*self.upload.own, stored], self.upload.pick + 1
+        self.look(pick=pick, own=own, into=None, apart=False, name=None, roles={})
 
     def _delete_files(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
@@ -93,14 +101,16 @@ class Pending:
         self.upload = replace(self.upload, files=(), same_person={})
 
 
-def receive(pending: Pending, files: Sequence["UploadedFile"]) -> None:
+def receive(pending: Pending, files: Sequence["UploadedFile"], reading: dict[str, Any]) -> None:
     own = [other for other in list(_open.values()) if other.account == pending.account]
     for other in own[: max(0, len(own) + 1 - MOST_OPEN)]:
         other.discard()
     _open[pending.id] = pending
     try:
         pending.folder.mkdir(mode=0o700)
-        pending.look(files=[_save(file, pending.folder) for file in files])
+        saved = [_save(file, pending.folder) for file in files]
+        # No saved file's name starts with a dot.
+        pending.look(files=saved, reading=reading, scratch=pending.folder / ".read")
     except BaseException:
         pending.discard()
         raise

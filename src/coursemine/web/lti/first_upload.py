@@ -8,7 +8,6 @@ from django.shortcuts import redirect
 from django.utils import timezone
 
 from coursemine.api.lms_course import LmsUpload
-from coursemine.errors import SettingError
 from coursemine.language import _
 from coursemine.web import uploads
 from coursemine.web.config import current
@@ -17,6 +16,7 @@ from coursemine.web.lti import grants
 from coursemine.web.lti.models import Context, Grant
 from coursemine.web.models import TEACHER, Account
 from coursemine.web.pages import problem
+from coursemine.web.pass_marks import MarksSaid
 from coursemine.web.policy import Request
 from coursemine.web.views import upload as usual
 
@@ -25,8 +25,8 @@ from coursemine.web.views import upload as usual
 class _Launched(uploads.Pending):
     context: Context
 
-    def stored(self, settings: dict[str, Any], job: Job) -> None:
-        super().stored(settings, job)
+    def stored(self, said: MarksSaid, job: Job) -> None:
+        super().stored(said, job)
         if not job.succeeded:
             return
         grants.hand_over(self.context, self.account, job.result)
@@ -47,25 +47,20 @@ def course_page(request: Request, context_id: int) -> HttpResponse:
         return redirect("course", course.id, "findings")
     if course or TEACHER not in held:
         return problem(request, 200, context.title, _wait(has_data=bool(course)))
-    given = usual.reading_fields(request.POST.dict())
     if request.method != "POST":
-        return usual.upload_form(request, None, given)
-    try:
-        if not (files := request.FILES.getlist("files")):
-            raise SettingError(_("Choose at least one file."))
-        started = LmsUpload(
+        return usual.upload_form(request, None, {})
+
+    def pending(given: dict[str, str]) -> uploads.Pending:
+        upload = LmsUpload(
             home=current().home,
             files=(),
             source=context.platform.source,
             lms_id=context.lms_id,
             title=context.title,
-            reading=usual.reading_options(given),
         )
-    except SettingError as error:
-        return usual.upload_form(request, None, given, error)
-    pending = _Launched(request.reader.signed_in, started, given=given, context=context)
-    uploads.receive(pending, files)
-    return redirect("upload-status", pending.id)
+        return _Launched(request.reader.signed_in, upload, given=given, context=context)
+
+    return usual.received(request, pending)
 
 
 def for_templates(request: HttpRequest) -> dict[str, Any]:

@@ -12,9 +12,9 @@ from coursemine.web.lti import grants, registration
 from coursemine.web.lti.claims import CANVAS_FIELDS
 from coursemine.web.lti.models import KINDS, Grant, Platform
 from coursemine.web.pages import page
+from coursemine.web.parameters import sent_id
 from coursemine.web.policy import Request
 from coursemine.web.sso.extra import require_extra
-from coursemine.web.views.home import sent_id
 
 
 def platforms(request: Request) -> HttpResponse:

@@ -1,6 +1,5 @@
 """Registering a platform, by hand or through a link that the platform's administrator opens."""
 
-import hashlib
 import re
 import secrets
 from collections.abc import Mapping
@@ -14,6 +13,8 @@ from django.utils import timezone
 
 from coursemine.errors import SettingError
 from coursemine.language import _
+from coursemine.warehouse.sites import OWN_UPLOADS
+from coursemine.web.accounts import digest
 from coursemine.web.config import current
 from coursemine.web.courses import warehouse
 from coursemine.web.lti.claims import CANVAS_FIELDS, ROSTER_SCOPE, text
@@ -49,7 +50,7 @@ def new_link(source: str, addresses: str) -> str:
     """Only its digest is kept, so this is the one time that it can be shown."""
     token = secrets.token_urlsafe(32)
     RegistrationLink.objects.create(
-        digest=_digest(token),
+        digest=digest(token),
         source=_free_source(source),
         addresses=origins(listed(addresses) or [""]),
         until=timezone.now() + _LINK_LASTS,
@@ -59,7 +60,7 @@ def new_link(source: str, addresses: str) -> str:
 
 def by_link(token: str, configuration_url: str, bearer: str) -> Platform:
     """A try that fails gives the link back."""
-    links = RegistrationLink.objects.filter(digest=_digest(token), until__gt=timezone.now())
+    links = RegistrationLink.objects.filter(digest=digest(token), until__gt=timezone.now())
     if not links.filter(used=False).update(used=True):
         raise SettingError(_("This link works once, and for a day. Ask for a new one."))
     try:
@@ -136,7 +137,7 @@ def _description(kind: str) -> dict[str, Any]:
 def _free_source(source: str) -> str:
     """In a teacher's own source, any file can claim any course id."""
     warehouse().pseudonyms(source)
-    if source.startswith("uploads-") or Platform.objects.filter(source=source).exists():
+    if source.startswith(OWN_UPLOADS) or Platform.objects.filter(source=source).exists():
         raise SettingError(_("This source is taken. Give each platform its own."))
     return source
 
@@ -147,7 +148,3 @@ def _saved(**fields: Any) -> Platform:
             return Platform.objects.create(**fields)
     except IntegrityError:
         raise SettingError(_("This platform is registered already.")) from None
-
-
-def _digest(token: str) -> str:
-    return hashlib.sha256(token.encode()).hexdigest()

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+from django.contrib import auth
 from django.http import HttpResponse, HttpResponseRedirect, JsonResponse
 from django.urls import reverse
 from django.views.decorators.csrf import csrf_exempt
@@ -17,7 +18,7 @@ from coursemine.web.models import DESIGNER, TEACHER, Account
 from coursemine.web.pages import page, told
 from coursemine.web.policy import Reader, Request
 from coursemine.web.sso.extra import require_extra
-from coursemine.web.sso.views import LEAVING_POLICY, sign_in
+from coursemine.web.sso.views import LEAVING_POLICY
 
 View = Callable[..., HttpResponse]
 
@@ -66,7 +67,7 @@ def launch(request: Request) -> HttpResponse:
     if context.roster_url:
         roster.refresh_soon(context)
     response = HttpResponseRedirect(_first_page(account, context, roles), status=303)
-    sign_in(request, account)
+    auth.login(request, account)
     handshake.drop_state(request, response)
     return response
 

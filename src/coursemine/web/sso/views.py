@@ -16,10 +16,10 @@ from coursemine.web import accounts
 from coursemine.web.middleware import CONTENT_POLICY
 from coursemine.web.models import Account
 from coursemine.web.pages import page, problem
+from coursemine.web.parameters import sent_id
 from coursemine.web.policy import Request
 from coursemine.web.sso.extra import require_extra
 from coursemine.web.sso.models import Identity, Provider
-from coursemine.web.views.home import sent_id
 from coursemine.web.views.signing_in import onward
 
 # Browsers hold every redirect after a form to `form-action`, and those are not ours to know.
@@ -51,12 +51,8 @@ def returned(request: Request) -> HttpResponse:
         account = _account(provider, claims)
     except CoursemineError as error:
         return problem(request, 403, _("You are not signed in"), str(error))
-    sign_in(request, account)
+    auth.login(request, account)
     return onward(request, attempt["next"])
-
-
-def sign_in(request: Request, account: Account) -> None:
-    auth.login(request, account, "django.contrib.auth.backends.ModelBackend")
 
 
 def manage(request: Request) -> HttpResponse:

@@ -5,7 +5,14 @@ const byId = (id) => document.getElementById(id);
 
 document.addEventListener("input", ({ target }) => {
   if (target.type === "range") target.parentElement.querySelector("output").value = target.value;
+  if (target.dataset.finds) find(byId(target.dataset.finds), target.value.trim().toLowerCase());
 });
+
+function find(list, text) {
+  for (const entry of list.querySelectorAll(".tick, tbody tr")) {
+    entry.hidden = !entry.textContent.toLowerCase().includes(text);
+  }
+}
 
 for (const part of document.querySelectorAll("[data-not-live]")) {
   part.addEventListener("change", (event) => event.stopPropagation());
@@ -29,7 +36,10 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
 });
 
 document.addEventListener("htmx:sendError", () => (byId("offline").hidden = false));
-document.addEventListener("htmx:afterSwap", () => (byId("offline").hidden = true));
+document.addEventListener("htmx:afterSwap", ({ target }) => {
+  byId("offline").hidden = true;
+  target.querySelector("[data-at-once]")?.click();
+});
 
 // The controls change the address after the page has loaded.
 document.querySelector("footer form").addEventListener("submit", ({ target }) => {

@@ -7,21 +7,20 @@ from urllib.parse import urlencode
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
-from django.views.decorators.http import require_safe
 
+from coursemine.api.choices import Choice, Choices
 from coursemine.api.result import Result
-from coursemine.present.report import report_bytes
-from coursemine.web import asking
-from coursemine.web.answers import answer_page, attachment
-from coursemine.web.courses import OpenCourse, courses_of, versions_of
-from coursemine.web.drawing import with_drawn_charts
+from coursemine.web import parameters
+from coursemine.web.answers import answer_page
+from coursemine.web.asked import Asked, courses_reached
+from coursemine.web.courses import OpenCourse, courses_of
 from coursemine.web.models import TEACHER
 from coursemine.web.policy import Request
 from coursemine.web.templating import changed_query
-from coursemine.web.topics import MENU, TOPICS, Asked, Topic
+from coursemine.web.topics import MENU, TOPICS, Topic
 
 # These follow the reader from page to page.
-_CARRIED = list(asking.WithMark.base_fields)
+_CARRIED = list(parameters.WithMark.base_fields)
 
 
 def answer(request: Request, course_id: int, topic: str) -> Result:
@@ -40,31 +39,18 @@ def topic_page(request: Request, course_id: int, topic: str) -> HttpResponse:
         **frame(request, opened, topic),
         topic=chosen,
         fields=chosen.form.base_fields,
-        defaults=asking.RULE_DEFAULTS,
+        defaults=parameters.RULE_DEFAULTS,
         taught=partial(courses_of, request.reader, TEACHER),
         summary=partial(_answer, request, opened, "summary"),
+        in_words=partial(_in_words, request, opened),
         evidence=partial(_evidence, request, course_id),
     )
 
 
-@require_safe
-def report(request: Request, course_id: int, form: str) -> HttpResponse:
-    if form not in ("html", "pdf", "xlsx"):
-        raise Http404
-    asked = _asked(request, OpenCourse.of(course_id), asking.WithMark)
-    document = asked.course.document(asked.mark)
-    content = report_bytes(
-        lambda: document if form == "xlsx" else with_drawn_charts(document), f".{form}"
-    )
-    name = "".join(c if c.isalnum() else "-" for c in asked.opened.stored.name)
-    return attachment(content, f"{name[:80]}.{form}")
-
-
 def frame(request: Request, opened: OpenCourse, here: str) -> dict[str, Any]:
     """What the menu around a course's pages needs."""
-    return {"opened": opened, "here": here, "menu": MENU, "topics": TOPICS} | {
-        "carried": _carried(request)
-    }
+    carried = _carried(request)
+    return {"opened": opened, "here": here, "menu": MENU, "topics": TOPICS, "carried": carried}
 
 
 def _topic(name: str) -> Topic:
@@ -75,17 +61,16 @@ def _topic(name: str) -> Topic:
 
 def _answer(request: Request, opened: OpenCourse, name: str) -> Result:
     topic = _topic(name)
-    asked = _asked(request, opened, topic.form)
-    key = name, repr(asked.given), versions_of(asked.taught)
-    return opened.kept(key, lambda: topic.ask(asked), copies=asked.is_narrowed)
+    asked = Asked.by(request, opened, topic.form)
+    return asked.kept(name, lambda: topic.ask(asked), copies=topic.copies)
 
 
-def _asked(request: Request, opened: OpenCourse, form: Any) -> Asked:
-    """A question that names no other course gets none, so its answer can serve every teacher."""
-    given = asking.asked(form, request)
-    written = repr(given).lower()
-    reaches_out = "against" in given or "/" in written or "enrolled" in written
-    return Asked(opened, given, courses_of(request.reader, TEACHER) if reaches_out else ())
+def _in_words(request: Request, opened: OpenCourse, text: str) -> Choice:
+    """An item of the address. It may be one of another course."""
+    asked = Asked(opened, {}, courses_reached(request, text))
+    if not asked.taught:
+        return opened.choices.described(text)
+    return asked.kept("choices", lambda: Choices(asked.course)).described(text)
 
 
 def _carried(request: Request, **more: object) -> str:

@@ -1,18 +1,15 @@
 """What a teacher says about a course, and deleting it."""
 
-from collections.abc import Sequence
-from typing import Any
-
 from django.contrib import messages
-from django.http import HttpResponse, QueryDict
+from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
-from coursemine.analysis.catalogue import Graded, pass_mark_of
 from coursemine.errors import SettingError
 from coursemine.language import _
 from coursemine.web.courses import OpenCourse, delete_course
 from coursemine.web.pages import page
+from coursemine.web.pass_marks import marks_said
 from coursemine.web.policy import Request
 from coursemine.web.views.course import frame
 
@@ -26,7 +23,7 @@ def settings_page(request: Request, course_id: int) -> HttpResponse:
             problem = error
         else:
             kept = opened.settings
-            kept.exam, kept.pass_marks = said["exam"], said["pass_marks"]
+            kept.exam, kept.pass_marks = said.exam, said.pass_marks
             kept.students_see_marks = "students_see_marks" in request.POST
             kept.advice_target = request.POST.get("advice_target", "")
             kept.advice_columns = request.POST.getlist("advice_columns")
@@ -47,15 +44,3 @@ def delete(request: Request, course_id: int) -> HttpResponse:
     delete_course(course_id)
     messages.success(request, _("“{course}” is deleted.", course=name))
     return redirect("start")
-
-
-def marks_said(sent: QueryDict, marks: Sequence[Graded]) -> dict[str, Any]:
-    """The exam and the pass marks of a form with the fields of `controls.pass_marks`."""
-    written = {item: sent.get(f"pass:{item.label}", "").strip() for item in marks}
-    for item, text in written.items():
-        if text:
-            pass_mark_of(text, item)
-    return {
-        "exam": next((item.label for item in marks if item.label == sent.get("exam")), ""),
-        "pass_marks": {item.label: text for item, text in written.items() if text},
-    }

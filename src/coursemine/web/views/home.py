@@ -14,11 +14,12 @@ from django.views.decorators.http import require_POST, require_safe
 from coursemine.errors import LimitError, SettingError
 from coursemine.language import LANGUAGES, _
 from coursemine.present.words import TERMS
-from coursemine.web import accounts, chores, uploads
+from coursemine.web import accounts, chores, uploads, waiting
 from coursemine.web.courses import courses_of
 from coursemine.web.models import DESIGNER, PROVIDER, ROLE_NAMES, STUDENT, TEACHER, Token
 from coursemine.web.models import SavedAnalysis as Saved
-from coursemine.web.pages import page
+from coursemine.web.pages import is_partial, page
+from coursemine.web.parameters import sent_id
 from coursemine.web.policy import ROUTES, Request
 from coursemine.web.views.signing_in import onward
 
@@ -32,8 +33,8 @@ def start(request: Request) -> HttpResponse:
     reader = request.reader
     mine = {role: courses_of(reader, role) for role in (TEACHER, DESIGNER, STUDENT)}
     pinned = [one for one in _saved(request) if one.pinned]
-    waiting = uploads.waiting_for(reader.signed_in)
-    if not (mine[TEACHER] or mine[DESIGNER] or pinned or waiting):
+    pending = uploads.waiting_for(reader.signed_in)
+    if not (mine[TEACHER] or mine[DESIGNER] or pinned or pending):
         if reader.has_anywhere(PROVIDER):
             return redirect("totals")
         if reader.may("upload") and not mine[STUDENT]:
@@ -42,7 +43,7 @@ def start(request: Request) -> HttpResponse:
             return redirect("sources")
         if len(mine[STUDENT]) == 1 and not reader.may("upload"):
             return redirect("progress", mine[STUDENT][0].id)
-    return page(request, "start.html", mine=mine, pinned=pinned, waiting=waiting)
+    return page(request, "start.html", mine=mine, pinned=pinned, waiting=pending)
 
 
 def saved(request: Request) -> HttpResponse:
@@ -87,6 +88,13 @@ def choose_language(request: Request) -> HttpResponse:
     return response
 
 
+@require_POST
+def cancel(request: Request) -> HttpResponse:
+    """Ends the work on a slow answer."""
+    waiting.cancel(request.reader.signed_in.pk, request.POST.get("path", ""))
+    return page(request, "cancelled.html") if is_partial(request) else redirect("start")
+
+
 @require_safe
 def help_page(request: Request) -> HttpResponse:
     return page(request, "help.html", terms=TERMS.values())
@@ -105,12 +113,6 @@ def course_list(request: Request) -> HttpResponse:
         for course in courses_of(request.reader, role)
     ]
     return JsonResponse({"rows": rows})
-
-
-def sent_id(request: Request, field: str) -> int:
-    """0, which is no row's id, stands for anything that is not one."""
-    text = request.POST.get(field, "")
-    return int(text) if text.isdecimal() and len(text) < 18 else 0
 
 
 def _saved(request: Request) -> list[Saved]:

@@ -11,7 +11,7 @@ from coursemine.api.result import Result
 from coursemine.api.totals import totals
 from coursemine.errors import SettingError
 from coursemine.language import _
-from coursemine.web import asking
+from coursemine.web import parameters
 from coursemine.web.answers import UnaskedError, answer_page
 from coursemine.web.courses import OpenCourse, courses_of
 from coursemine.web.models import PROVIDER
@@ -24,8 +24,8 @@ def use(request: Request, course_id: int, topic: str) -> Result:
         raise Http404
     _refuse_filters(request)
     opened = OpenCourse.of(course_id)
-    masked = opened.kept("masked", lambda: MaskedCourse(opened.course))
-    return opened.kept(("masked", topic), lambda: MASKED[topic](masked), copies=False)
+    masked = partial(opened.kept, ("masked",), lambda: MaskedCourse(opened.course), copies=2)
+    return opened.kept(("masked", topic), lambda: MASKED[topic](masked()))
 
 
 def use_page(request: Request, course_id: int, topic: str) -> HttpResponse:
@@ -65,7 +65,7 @@ def advice(request: Request, course_id: int) -> Result:
         for column, labels in opened.advice_columns.items()
         for label in labels
     }
-    sent = asking.asked(asking.Profile, request).get("given", [])
+    sent = parameters.given(parameters.Profile, request).get("given", [])
     if not sent or not offered.keys() >= set(sent):
         raise UnaskedError(_("Choose what is true of you. You need not fill in everything."))
     given, target = dict(offered[text] for text in sent), opened.settings.advice_target
@@ -88,7 +88,7 @@ def totals_page(request: Request) -> HttpResponse:
 
 
 def _refuse_filters(request: Request) -> None:
-    if request.GET.keys() & asking.WithMark.base_fields.keys():
+    if request.GET.keys() & parameters.WithMark.base_fields.keys():
         raise SettingError(
             _("Only the course's teachers can filter: two filters could single out one student.")
         )

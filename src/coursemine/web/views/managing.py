@@ -10,12 +10,13 @@ from coursemine.api.result import Result
 from coursemine.errors import CoursemineError, SettingError
 from coursemine.language import _, ngettext
 from coursemine.warehouse.tables import NAMES
-from coursemine.web import asking, courses, syncing
+from coursemine.web import courses, parameters, syncing
 from coursemine.web.answers import UnaskedError, answer_page
 from coursemine.web.courses import warehouse
 from coursemine.web.pages import page
+from coursemine.web.parameters import sent_id
 from coursemine.web.policy import Request
-from coursemine.web.views.home import sent_id
+from coursemine.web.waiting import apart
 
 SQL_SECONDS = 20
 
@@ -53,9 +54,9 @@ def stored_courses(request: Request) -> HttpResponse:
 
 
 def sql(request: Request) -> Result:
-    if not (query := asking.asked(asking.Sql, request).get("query")):
+    if not (query := parameters.given(parameters.Sql, request).get("query")):
         raise UnaskedError(_("Write one SELECT statement, or start from an example."))
-    return warehouse().sql(query, max_seconds=SQL_SECONDS)
+    return apart(partial(warehouse().sql, query, max_seconds=SQL_SECONDS))
 
 
 def sql_page(request: Request) -> HttpResponse:

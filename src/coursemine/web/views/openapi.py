@@ -7,12 +7,12 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.http import require_safe
 
 from coursemine.version import VERSION
-from coursemine.web import asking
+from coursemine.web import parameters
 from coursemine.web.topics import MASKED, TOPICS
 
 _COURSE = "/courses/{course_id}"
 _TYPES: list[tuple[type[forms.Field], dict[str, Any]]] = [
-    (asking.Several, {"type": "array", "items": {"type": "string"}}),
+    (parameters.Several, {"type": "array", "items": {"type": "string"}}),
     (forms.BooleanField, {"type": "boolean"}),
     (forms.FloatField, {"type": "number"}),
     (forms.IntegerField, {"type": "integer"}),
@@ -47,7 +47,7 @@ def description(request: HttpRequest) -> HttpResponse:
     offered: list[tuple[str, str, str, type[forms.Form]]] = [
         ("/courses", "any role", "The courses in which you have a role", forms.Form),
         *((f"{_COURSE}/{name}", "teacher", t.question, t.form) for name, t in TOPICS.items()),
-        ("/question", "teacher", "A count and a mean across courses", asking.Question),
+        ("/question", "teacher", "A count and a mean across courses", parameters.Question),
         *(
             (f"{_COURSE}/use/{name}", "designer or provider", TOPICS[name].question, forms.Form)
             for name in MASKED
@@ -55,8 +55,8 @@ def description(request: HttpRequest) -> HttpResponse:
         ("/totals", "provider", "Totals across courses", forms.Form),
         ("/institution", "provider", "Use, drop-off and recurring findings", forms.Form),
         (f"{_COURSE}/me", "student", "Your progress beside the class", forms.Form),
-        (f"{_COURSE}/me/advice", "student", "How students like you did", asking.Profile),
-        ("/manage/sql", "administrator", "One SELECT over the warehouse", asking.Sql),
+        (f"{_COURSE}/me/advice", "student", "How students like you did", parameters.Profile),
+        ("/manage/sql", "administrator", "One SELECT over the warehouse", parameters.Sql),
     ]
     whole = {
         "openapi": "3.1.0",

@@ -13,8 +13,8 @@ from coursemine.web import accounts
 from coursemine.web.courses import warehouse
 from coursemine.web.models import ROLE_NAMES, Account, Role
 from coursemine.web.pages import page
+from coursemine.web.parameters import sent_id
 from coursemine.web.policy import Request
-from coursemine.web.views.home import sent_id
 
 _PER_PAGE = 50
 
@@ -23,9 +23,8 @@ def account_list(request: Request) -> HttpResponse:
     problem = None
     if request.method == "POST":
         try:
-            account = accounts.create_account(
-                request.POST.get("name", "").strip(), **_rights(request)
-            )
+            rights = {right: right in request.POST for right in ("administrator", "may_upload")}
+            account = accounts.create_account(request.POST.get("name", "").strip(), **rights)
             return redirect("one-account", account.pk)
         except SettingError as error:
             problem = error
@@ -70,7 +69,7 @@ def _change(request: Request, account: Account) -> None:
     elif "delete" in sent:
         account.delete()
     else:
-        account.is_superuser, account.may_upload = _rights(request).values()
+        account.is_superuser, account.may_upload = "administrator" in sent, "may_upload" in sent
         account.is_active = "active" in sent
         account.save()
     messages.success(request, _("The change is saved."))
@@ -83,7 +82,3 @@ def _give_role(request: Request, account: Account) -> None:
     everywhere = request.POST.get("course") == "all"
     course = None if everywhere else warehouse().find(sent_id(request, "course"))
     accounts.give_role_by_identity(account, name, course, kind, request.POST.get("identity"))
-
-
-def _rights(request: Request) -> dict[str, bool]:
-    return {right: right in request.POST for right in ("administrator", "may_upload")}

@@ -10,7 +10,7 @@ from coursemine.api.result import Result
 from coursemine.errors import LimitError
 from coursemine.language import _
 from coursemine.warehouse.catalogue import StoredCourse
-from coursemine.web import asking
+from coursemine.web import parameters
 from coursemine.web.answers import UnaskedError, answer_page
 from coursemine.web.courses import OpenCourse, courses_of, kept, versions_of
 from coursemine.web.models import TEACHER
@@ -20,7 +20,10 @@ MOST_COURSES = 50
 
 
 def answer(request: Request) -> Result:
-    given, taught = asking.asked(asking.Question, request), courses_of(request.reader, TEACHER)
+    given, taught = (
+        parameters.given(parameters.Question, request),
+        courses_of(request.reader, TEACHER),
+    )
     chosen = _chosen(request, taught)
     if not chosen:
         raise UnaskedError(_("Tick one or more of your courses."))

@@ -22,7 +22,6 @@ from coursemine.web.policy import Request
 
 # A whole class may sit behind one address.
 TRIES_BY_NAME, TRIES_BY_ADDRESS, PAUSE_MINUTES = 5, 100, 15
-_BACKEND = "django.contrib.auth.backends.ModelBackend"
 _counting = threading.Lock()
 
 
@@ -50,7 +49,7 @@ def enter(request: Request, token: str) -> HttpResponse:
     if config.accounts or not secrets.compare_digest(token.encode(), config.owner_token.encode()):
         advice = _("Each start of the server makes a new link. Use the one that it printed last.")
         return problem(request, 403, _("This link is not valid"), advice)
-    auth.login(request, Account.objects.get(username=OWNER), _BACKEND)
+    auth.login(request, Account.objects.get(username=OWNER))
     return redirect("start")
 
 
@@ -61,7 +60,7 @@ def invitation(request: Request, account_id: int, token: str) -> HttpResponse:
         return problem(request, 403, _("This link is not valid"), advice)
     form = SetPasswordForm(account, request.POST if request.method == "POST" else None)
     if form.is_valid():
-        auth.login(request, form.save(), _BACKEND)
+        auth.login(request, form.save())
         return redirect("start")
     return page(request, "invitation.html", 400 if form.errors else 200, form=form, account=account)
 

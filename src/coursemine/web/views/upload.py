@@ -1,11 +1,12 @@
 """A teacher's path: drop in the downloads, confirm what was understood, read the findings."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 from zoneinfo import available_timezones
 
 from django.contrib import messages
-from django.http import HttpResponse, QueryDict
+from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
@@ -15,18 +16,18 @@ from coursemine.api.understood import Understood
 from coursemine.api.upload import Upload
 from coursemine.errors import CoursemineError, SettingError
 from coursemine.language import _
-from coursemine.sources.options import COLUMN_ROLES, ReadOptions
-from coursemine.web import uploads
+from coursemine.sources.options import COLUMN_ROLES
+from coursemine.warehouse.sites import DEFAULT_SOURCE, OWN_UPLOADS
+from coursemine.web import accounts, demo, upload_fields, uploads
 from coursemine.web.config import current
 from coursemine.web.courses import OpenCourse, courses_of
 from coursemine.web.models import TEACHER
 from coursemine.web.offers import READING
 from coursemine.web.pages import is_partial, page, told, too_large
+from coursemine.web.pass_marks import marks_said
 from coursemine.web.policy import Request
 from coursemine.web.uploads import Pending
-from coursemine.web.views.course_settings import marks_said
 
-_TEXT_OPTIONS = ("timezone", "encoding", "date_order", "time_format", "decimal_mark", "activity")
 _ZONES = sorted(zone for zone in available_timezones() if "/" in zone or zone == "UTC")
 
 
@@ -34,27 +35,49 @@ def upload(request: Request, course_id: int | None = None) -> HttpResponse:
     into = OpenCourse.of(course_id).stored if course_id else None
     if request.method != "POST":
         return upload_form(request, course_id, {})
-    given = reading_fields(request.POST.dict())
-    try:
-        if not (files := request.FILES.getlist("files")):
-            raise SettingError(_("Choose at least one file."))
+
+    def pending(given: dict[str, str]) -> Pending:
         started = Upload(
             home=current().home,
             files=(),
             source=into.source if into else _own_source(request, given.get("source", "")),
             into=into.id if into else None,
             own=[course.id for course in courses_of(request.reader, TEACHER)],
-            reading=reading_options(given),
         )
+        return Pending(request.reader.signed_in, started, given)
+
+    return received(request, pending)
+
+
+def received(request: Request, begin: Callable[[dict[str, str]], Pending]) -> HttpResponse:
+    """Starts to read the form's files. `begin` gets its fields, and says where the files go."""
+    pending = begin(upload_fields.reading_fields(request.POST.dict()))
+    try:
+        if not (files := request.FILES.getlist("files")):
+            raise SettingError(_("Choose at least one file."))
+        reading = upload_fields.reading_options(pending.given)
     except SettingError as error:
-        return upload_form(request, course_id, given, error)
-    pending = Pending(request.reader.signed_in, started, given)
-    uploads.receive(pending, files)
+        return upload_form(request, pending.upload.into, pending.given, error)
+    uploads.receive(pending, files, reading)
     return redirect("upload-status", pending.id)
+
+
+@require_POST
+def examples(request: Request) -> HttpResponse:
+    """On a shared server each teacher gets their own, to change or delete."""
+    source = _own_source(request, demo.SOURCE) if current().accounts else demo.SOURCE
+    for course in demo.load_demo(source):
+        if not request.reader.has(TEACHER, course.id):
+            accounts.give_role(request.reader.signed_in, TEACHER, course.id)
+    messages.success(request, _("The example courses are ready."))
+    return redirect("start")
 
 
 def status(request: Request, upload_id: str) -> HttpResponse:
     pending = uploads.find(request.reader.signed_in, upload_id)
+    if pending and pending.course_id and pending.goes_on and not pending.working:
+        pending.look_at_next()
+        messages.success(request, _("The course is stored. This is the next one in the files."))
     if not (pending and (pending.working or pending.course_id)) and _polls_from_own_page(request):
         return HttpResponseClientRefresh()
     if not pending:
@@ -91,11 +114,11 @@ def cancel(request: Request, upload_id: str) -> HttpResponse:
 
 
 def _confirmed(request: Request, pending: Pending, found: Understood) -> HttpResponse:
-    sent, given = request.POST, reading_fields(pending.given | request.POST.dict())
+    sent, given = request.POST, upload_fields.reading_fields(pending.given | request.POST.dict())
     try:
         changes: dict[str, Any] = {
-            "reading": reading_options(given),
-            "same_person": _same_people(sent, found),
+            "reading": upload_fields.reading_options(given),
+            "same_person": upload_fields.same_people(sent, found),
         }
         said = marks_said(sent, found.marks)
     except SettingError as error:
@@ -107,13 +130,14 @@ def _confirmed(request: Request, pending: Pending, found: Understood) -> HttpRes
     if into and not request.reader.may("add-files", into):
         raise SettingError(_("You no longer teach this course."))
     reread = (changes["pick"], changes["apart"]) != (upload.pick, upload.apart)
-    reread |= _but_zone(given) != _but_zone(pending.given)
+    reread |= upload_fields.but_zone(given) != upload_fields.but_zone(pending.given)
     pending.given = given | {"same_person": sent.get("same_person", "")}
     if reread or "again" in sent:
         pending.look(**changes)
     else:
         name = " ".join(sent.get("name", "").split())[:200] or found.name or _("My course")
-        pending.store(said, **changes, into=into, name=name, roles=_roles(sent, found))
+        pending.goes_on = "next" in sent and bool(_next_course(pending))
+        pending.store(said, **changes, into=into, name=name, roles=upload_fields.roles(sent, found))
     return redirect("upload-status", pending.id)
 
 
@@ -149,7 +173,10 @@ def _confirmation(request: Request, pending: Pending, problem: object = None) ->
         found=found,
         opened=OpenCourse.of(known) if known else None,
         problem=problem,
-        **_reading_form(reading_fields(request.POST.dict()) if problem else pending.given),
+        next_course=_next_course(pending),
+        **_reading_form(
+            upload_fields.reading_fields(request.POST.dict()) if problem else pending.given
+        ),
     )
 
 
@@ -157,6 +184,13 @@ def _course_of(pending: Pending) -> int | None:
     """The stored course that the files will be added to."""
     alike = pending.understood and pending.understood.alike
     return alike.id if alike and not pending.upload.apart else pending.upload.into
+
+
+def _next_course(pending: Pending) -> str | None:
+    """Of several in the files. A launch, or an addition to a course, is for that one alone."""
+    if type(pending) is not Pending or pending.upload.into or not pending.understood:
+        return None
+    return next(iter(pending.understood.offered[pending.upload.pick + 1 :]), None)
 
 
 def _polls_from_own_page(request: Request) -> bool:
@@ -169,54 +203,10 @@ def _go(request: Request, address: str) -> HttpResponse:
 
 def _own_source(request: Request, site: str) -> str:
     """On a shared server, a teacher's uploads share no source, and so no student, with others."""
-    base = f"uploads-{request.reader.signed_in.pk}" if current().accounts else "default"
+    base = f"{OWN_UPLOADS}{request.reader.signed_in.pk}" if current().accounts else DEFAULT_SOURCE
     site = re.sub(r"\W+", "-", site).strip("-")[:30]
     return f"{base}.{site}" if site else base
 
 
 def _reading_form(given: dict[str, str]) -> dict[str, Any]:
     return {"given": given, "labels": READING, "column_roles": COLUMN_ROLES, "zones": _ZONES}
-
-
-def reading_fields(sent: dict[str, Any]) -> dict[str, str]:
-    names = [*_TEXT_OPTIONS, "year", "source", *(f"column_{role}" for role in COLUMN_ROLES)]
-    return {name: text for name in names if (text := sent.get(name, "").strip())}
-
-
-def _but_zone(given: dict[str, str]) -> dict[str, str]:
-    return {k: v for k, v in given.items() if k not in ("timezone", "source", "same_person")}
-
-
-def reading_options(given: dict[str, str]) -> dict[str, Any]:
-    reading: dict[str, Any] = {name: given[name] for name in _TEXT_OPTIONS if name in given}
-    reading["columns"] = {r: given[f"column_{r}"] for r in COLUMN_ROLES if f"column_{r}" in given}
-    if "year" in given:
-        reading["year"] = int(given["year"][:5]) if given["year"].isdecimal() else 0
-    ReadOptions(**reading)
-    return reading
-
-
-def _same_people(sent: QueryDict, found: Understood) -> dict[str, str]:
-    lines = (line.partition("=") for line in sent.get("same_person", "").splitlines())
-    pairs = {one.strip(): other.strip() for one, _sign, other in lines if one.strip()}
-    pairs |= {
-        log_id: address
-        for namesakes in found.namesakes
-        for log_id in namesakes.log_ids
-        if (address := sent.get(f"same:{log_id}")) in namesakes.addresses
-    }
-    if not all(pairs.values()):
-        raise SettingError(_("Write each pair on a line of its own, as 60 = ida@example.edu."))
-    if len(set(pairs.values())) < len(pairs):
-        raise SettingError(_("Two people were given the same address. Give each their own."))
-    return pairs
-
-
-def _roles(sent: QueryDict, found: Understood) -> dict[str, str]:
-    """Only what the teacher changed, so that a form without the list changes nothing."""
-    staff, students = (set(sent.getlist(role)) for role in ("staff", "student"))
-    return {
-        person.key: "staff" if person.counted else "student"
-        for person in found.people
-        if person.key in (staff if person.counted else students)
-    }

@@ -15,8 +15,9 @@ from coursemine.api.roster import Roster
 from coursemine.api.who import Whom, core_group_steps, who
 from coursemine.errors import CoursemineError, LimitError, SettingError
 from coursemine.language import _
-from coursemine.web import asking
+from coursemine.web import parameters
 from coursemine.web.answers import attachment
+from coursemine.web.asked import Asked
 from coursemine.web.config import current
 from coursemine.web.courses import OpenCourse, warehouse
 from coursemine.web.lti.models import Context, Grant
@@ -35,10 +36,9 @@ _PER_PAGE = 100
 def who_page(request: Request, course_id: int) -> HttpResponse:
     opened = OpenCourse.of(course_id)
     allowed = not current().accounts or Permission.objects.exists()
-    given = asking.asked(asking.CoreGroup, request)
-    course = opened.course.counting(include_inactive=given.get("include_inactive"))
-    course = course.period(given.get("since"), given.get("until")).where(*given.get("where", ()))
-    series, service = given.get("series", ()), _service(request, course_id)
+    asked = Asked.by(request, opened, parameters.CoreGroup)
+    course, series = asked.course, asked.given.get("series", ())
+    service = _service(request, course_id)
     result, problem = None, None
     if request.method == "POST" and allowed:
         try:

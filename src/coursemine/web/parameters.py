@@ -78,6 +78,7 @@ class Rules(Filters):
     max_length = _whole(THRESHOLDS["max-length"], 2, 5)
     by = forms.ChoiceField(label=later("Order"), required=False, choices=list(ORDERS.items()))
     top = _whole(later("Most rules"), 1, MOST_RULES)
+    exactly = _tick(later("Judge all that is ticked as one rule, however rare it is"))
     rule = _text(later("Just this rule"))
 
 
@@ -140,11 +141,17 @@ class Sql(forms.Form):
     query = _text(later("Query"))
 
 
-def asked(form_class: type[forms.Form], request: HttpRequest) -> dict[str, Any]:
+def given(form_class: type[forms.Form], request: HttpRequest) -> dict[str, Any]:
     """The parameters that were given."""
     form = form_class(request.GET)
     for name, problems in form.errors.items():
         label = _(str(form.fields[name].label))
         raise SettingError(f"{label}: {' '.join(map(str, problems))}")
-    given = form.cleaned_data.items()
-    return {name: v for name, v in given if v is not False and v not in (None, "", [])}
+    cleaned = form.cleaned_data.items()
+    return {name: v for name, v in cleaned if v is not False and v not in (None, "", [])}
+
+
+def sent_id(request: HttpRequest, field: str) -> int:
+    """From a posted form. 0, which is no row's id, stands for anything that is not one."""
+    text = request.POST.get(field, "")
+    return int(text) if text.isdecimal() and len(text) < 18 else 0
