@@ -3,10 +3,8 @@ import json
 import shutil
 
 import pytest
-from click.testing import CliRunner
 
 from coursemine.api.warehouse import Warehouse
-from coursemine.cli import main
 from coursemine.examples import write_examples
 from tests.warehouse.servers import PASSWORD, MariaDB, PostgreSQL
 
@@ -119,13 +117,3 @@ def table(tmp_path):
         return tmp_path / name
 
     return write
-
-
-@pytest.fixture
-def run():
-    def invoke(*words, code=0):
-        result = CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
-        assert result.exit_code == code, result.output
-        return result
-
-    return invoke

@@ -2,6 +2,7 @@ import gzip
 import io
 import re
 import tarfile
+import zipfile
 from datetime import datetime
 
 import pytest
@@ -43,6 +44,33 @@ def test_backups_match_the_truth(warehouse, moodle, truth, file, course):
     warehouse.import_files(moodle / "moodle-5.0" / file, timezone="Europe/Berlin")
     assert_true_to(warehouse, truth, truth["courses"][course], deleted=False)
     assert warehouse.stored()[0].created.date() == datetime(2025, 9, 22).date()
+
+
+def as_zip(backup, target):
+    with tarfile.open(backup) as old, zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as new:
+        for member in old:
+            if member.isdir():
+                new.mkdir(member.name)
+            else:
+                new.writestr(member.name, old.extractfile(member).read())
+    return target
+
+
+@pytest.mark.parametrize("name", ["b.mbz", "b.zip"])
+def test_a_zipped_backup_matches_the_truth(warehouse, backup, truth, tmp_path, name):
+    warehouse.import_files(as_zip(backup, tmp_path / name), timezone="Europe/Berlin")
+    assert_true_to(warehouse, truth, truth["courses"][0], deleted=False)
+
+
+def test_a_damaged_zipped_backup_is_refused(backup, tmp_path):
+    path = as_zip(backup, tmp_path / "b.mbz")
+    with zipfile.ZipFile(path) as packed:
+        inside_the_log = packed.getinfo("course/logstores.xml").header_offset + 2000
+    whole = path.read_bytes()
+    for content in (whole[:-100], whole[:inside_the_log] + b"xx" + whole[inside_the_log + 2 :]):
+        path.write_bytes(content)
+        with pytest.raises(InputError, match="damaged"):
+            cm.read(path)
 
 
 def test_every_log_row_is_accounted_for(backup, monkeypatch):

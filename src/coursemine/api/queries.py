@@ -4,6 +4,7 @@ from datetime import date, datetime
 
 import polars as pl
 
+from coursemine.analysis.selection import parse_moment
 from coursemine.api.result import Population, Result
 from coursemine.errors import SettingError
 from coursemine.language import _, ngettext
@@ -43,10 +44,7 @@ def answer(tables: Tables, query: str, max_rows: int, max_seconds: float) -> Res
 
 
 def _day(moment: str | date | None) -> date | None:
-    try:
-        day = date.fromisoformat(moment.strip()) if isinstance(moment, str) else moment
-    except ValueError:
-        raise SettingError(
-            _("“{text}” is not a date. Write it as 2025-11-30.", text=moment)
-        ) from None
+    day = None if moment is None else parse_moment(moment)
+    if isinstance(day, int):  # which only a course that counts days could take
+        raise SettingError(_("“{text}” is not a date. Write it as 2025-11-30.", text=moment))
     return day.date() if isinstance(day, datetime) else day

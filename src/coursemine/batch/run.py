@@ -2,9 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
-from contextlib import suppress
 from dataclasses import asdict
-from datetime import datetime
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -13,7 +11,7 @@ import polars as pl
 
 from coursemine.analysis import defaults
 from coursemine.analysis.catalogue import matches, parse_number
-from coursemine.analysis.selection import Moment, Selection
+from coursemine.analysis.selection import Moment, Selection, parse_moment
 from coursemine.api.result import Result
 from coursemine.api.warehouse import CourseNames, Warehouse
 from coursemine.batch.cluster import cluster
@@ -110,15 +108,9 @@ def _checked(selection: Selection) -> Selection:
     for _name, text in selection.pass_marks:
         parse_number(text.strip().removesuffix("%"))
     for moment in (selection.since, selection.until):
-        if isinstance(moment, str) and not _is_moment(moment.strip()):
-            raise SettingError(_("“{text}” is not a date. Write it as 2025-11-30.", text=moment))
+        if moment is not None:
+            parse_moment(moment)
     return selection
-
-
-def _is_moment(text: str) -> bool:
-    with suppress(ValueError):
-        return bool(datetime.fromisoformat(text))
-    return text.removeprefix("-").isdecimal()
 
 
 def _spread(workers: int | None, scheduler: str | None, executor: Executor | None) -> Spread:

@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Reader:
     module: str
-    # A tar archive's `File`, JSON `Records`, or a `Table` for each sheet.
-    takes: Literal["tar", "records", "table"] = "table"
+    # An archive's `File`, JSON `Records`, or a `Table` for each sheet.
+    takes: Literal["archive", "records", "table"] = "table"
     # Its tables only make sense together, so `read` is given all of them at once.
     together: bool = False
     # It takes almost any table that has names in it.
@@ -45,7 +45,7 @@ class Reader:
 
 PLAIN = Reader("coursemine.sources.platforms.plain.shape", loose=True)
 READERS = (
-    Reader("coursemine.sources.platforms.moodle_site.backup", takes="tar"),
+    Reader("coursemine.sources.platforms.moodle_site.backup", takes="archive"),
     Reader("coursemine.sources.platforms.xapi", takes="records"),
     Reader("coursemine.sources.platforms.caliper", takes="records"),
     Reader("coursemine.sources.platforms.openedx", takes="records"),
@@ -76,5 +76,6 @@ def reader_of(document: "File | Records | Table", *, loose: bool = True) -> Read
 
 def _form(document: "File | Records | Table") -> str | None:
     if isinstance(document, File):
-        return "tar" if document.head[257:262] == b"ustar" else None
+        is_zip = document.head.startswith(b"PK\x03\x04") and document.suffix in (".mbz", ".zip")
+        return "archive" if is_zip or document.head[257:262] == b"ustar" else None
     return "table" if isinstance(document, Table) else "records"

@@ -69,6 +69,9 @@ class Finder:
             limits.check_size(file.name, size, limits.WHOLE_BYTES)
             self.files.append(file)
             return
+        if "moodle_backup.xml" in archive.namelist():
+            self.files.append(file)
+            return
         self._unpacked += size
         limits.check_size(file.name, self._unpacked, limits.FILE_BYTES)
         for member in sorted(members, key=lambda member: member.filename):

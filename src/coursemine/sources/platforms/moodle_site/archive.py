@@ -2,9 +2,11 @@
 
 import re
 import tarfile
+import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
 from typing import IO
 from xml.etree.ElementTree import ParseError, iterparse
 
@@ -18,7 +20,7 @@ Record = dict[str, str | None]
 
 _NULL = "$@NULL@$"
 _ACTIVITY_FILE = re.compile(r"activities/(?P<type>\w+)_(?P<module>\d+)/(?P<name>\w+)\.xml")
-_LOG_ROW_START, _LOG_ROW_END = b"<logstore_standard_log ", b"</logstore_standard_log>"
+_LOG_ROW_START, _LOG_ROW_END = "<logstore_standard_log ", "</logstore_standard_log>"
 
 # The elements that are read from each file.
 _COURSE_FILES = {
@@ -42,33 +44,59 @@ _PARENTS = {"group_member": "group", "grade_grade": "grade_item", "enrolment": "
 _FREE_TEXT = ("message", "feedback", "intro", "content", "description")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Archive:
     """Records by their element's name. `cmid` is the activity's id, and `parent` its holder's."""
 
-    records: dict[str, list[Record]] = field(default_factory=lambda: defaultdict(list))
-    log: list[pl.DataFrame] = field(default_factory=lambda: [pl.DataFrame(schema=log.COLUMNS)])
+    records: dict[str, list[Record]]
+    log: pl.DataFrame
 
     def __getitem__(self, tag: str) -> list[Record]:
         return self.records[tag]
 
 
+def is_zipped_backup(file: File) -> bool:
+    with file.open() as stream, zipfile.ZipFile(stream) as packed:
+        return "moodle_backup.xml" in packed.namelist()
+
+
 def read(file: File) -> Archive:
-    archive = Archive()
+    records: dict[str, list[Record]] = defaultdict(list)
+    pieces: list[Future[pl.DataFrame]] = []
+    members = _zipped if file.head.startswith(b"PK") else _tarred
     try:
-        with file.open() as stream, tarfile.open(fileobj=stream, mode="r|", bufsize=1 << 16) as tar:
-            for member in tar:
-                limits.check_unpacked(file.name, file.stored_size, member.offset_data + member.size)
-                content = tar.extractfile(member) if member.isfile() else None
-                if content:
-                    _read_member(archive, member.name.removeprefix("./"), content)
-            stream.read(BLOCK_BYTES)  # gzip verifies its checksum at the end
-    except (tarfile.TarError, ParseError, pl.exceptions.PolarsError) as error:
+        # The thread works on the log while the rest is unpacked.
+        with file.open() as stream, ThreadPoolExecutor(1) as thread:
+            for name, content in members(file, stream):
+                module = found["module"] if (found := _ACTIVITY_FILE.fullmatch(name)) else None
+                for text in _whole_log_rows(content) if name.endswith("/logstores.xml") else ():
+                    wait(pieces[-2:-1])  # or the text would pile up in memory
+                    pieces.append(thread.submit(_log_rows, text, module))
+                _add_records(records, name, content)
+        rows = [pl.DataFrame(schema=log.COLUMNS), *(piece.result() for piece in pieces)]
+    except (tarfile.TarError, RuntimeError, ParseError, pl.exceptions.PolarsError) as error:
         raise damaged(file.name) from error
-    return archive
+    return Archive(records, pl.concat(rows))
 
 
-def _read_member(archive: Archive, name: str, content: IO[bytes]) -> None:
+def _tarred(file: File, stream: IO[bytes]) -> Iterator[tuple[str, IO[bytes]]]:
+    with tarfile.open(fileobj=stream, mode="r|", bufsize=1 << 16) as tar:
+        for member in tar:
+            limits.check_unpacked(file.name, file.stored_size, member.offset_data + member.size)
+            if member.isfile() and (content := tar.extractfile(member)):
+                yield member.name.removeprefix("./"), content
+    stream.read(BLOCK_BYTES)  # gzip verifies its checksum at the end
+
+
+def _zipped(_file: File, stream: IO[bytes]) -> Iterator[tuple[str, IO[bytes]]]:
+    """A site writes these if its config.php sets `usezipbackups`."""
+    with zipfile.ZipFile(stream) as packed:
+        for member in packed.infolist():
+            with packed.open(member) as content:
+                yield member.filename, content
+
+
+def _add_records(records: dict[str, list[Record]], name: str, content: IO[bytes]) -> None:
     module, own = None, None
     if found := _ACTIVITY_FILE.fullmatch(name):
         module, tags = found["module"], _ACTIVITY_FILES.get(found["name"], ())
@@ -77,8 +105,6 @@ def _read_member(archive: Archive, name: str, content: IO[bytes]) -> None:
             tags = (own, _USER_DATA.get(own, ""))
     else:
         tags = _COURSE_FILES.get(name, ())
-    if name.endswith("/logstores.xml"):
-        archive.log.extend(_log_rows(content, module))
     children: list[Record] = []
     for tag, record in _records(content, tags) if tags else ():
         record["cmid"] = module
@@ -87,7 +113,7 @@ def _read_member(archive: Archive, name: str, content: IO[bytes]) -> None:
         elif tag in _PARENTS.values():  # an element ends after those inside it
             while children:
                 children.pop()["parent"] = record["id"]
-        archive.records["instance" if tag == own else tag].append(record)
+        records["instance" if tag == own else tag].append(record)
 
 
 def _records(content: IO[bytes], tags: tuple[str, ...]) -> Iterator[tuple[str, Record]]:
@@ -102,14 +128,19 @@ def _records(content: IO[bytes], tags: tuple[str, ...]) -> Iterator[tuple[str, R
         element.clear()
 
 
-def _log_rows(content: IO[bytes], module: str | None) -> Iterator[pl.DataFrame]:
-    """The rows are flat and text holds no "<", so patterns do what a parser does, far faster."""
-    fields = {name: pl.col("text").str.extract(f"<{name}>([^<$]+)<") for name in log.COLUMNS}
-    fields["cmid"] = pl.lit(module)
+def _whole_log_rows(content: IO[bytes]) -> Iterator[bytes]:
     rest = b""
-    while block := content.read(BLOCK_BYTES):
-        *rows, rest = (rest + block).split(_LOG_ROW_END)
+    while block := content.read(BLOCK_BYTES // 4):
+        rows, end, rest = (rest + block).rpartition(_LOG_ROW_END.encode())
         rest = rest[-BLOCK_BYTES:]  # another log store's rows may stand between
-        text = pl.Series([row.rpartition(_LOG_ROW_START)[2] for row in rows], dtype=pl.Binary)
-        table = pl.LazyFrame({"text": text.cast(pl.String)}).select(**fields)
-        yield table.cast(log.COLUMNS).collect()  # type: ignore[arg-type]
+        if end:
+            yield rows
+
+
+def _log_rows(text: bytes, module: str | None) -> pl.DataFrame:
+    """The rows are flat and text holds no "<", so patterns do what a parser does, far faster."""
+    rows = pl.Series([text]).cast(pl.String).str.split(_LOG_ROW_END).explode()
+    own = rows.str.split(_LOG_ROW_START).list.last()
+    fields = {name: pl.col("text").str.extract(f"<{name}>([^<$]+)<") for name in log.COLUMNS}
+    table = pl.DataFrame({"text": own}).select(**fields | {"cmid": pl.lit(module)})
+    return table.cast(log.COLUMNS)  # type: ignore[arg-type]

@@ -21,15 +21,16 @@ _FIRST_MEMBERS = (b".ARCHIVE_INDEX", b"activities", b"badges.xml", b"completion.
 
 
 def recognises(file: File) -> bool:
-    is_tar = file.head[257:262] == b"ustar"
-    return is_tar and (file.suffix == ".mbz" or file.head.startswith(_FIRST_MEMBERS))
+    if file.head.startswith(b"PK"):
+        return archive.is_zipped_backup(file)
+    return file.suffix == ".mbz" or file.head.startswith(_FIRST_MEMBERS)
 
 
 def read(file: File, options: ReadOptions) -> list[CourseData]:
     content = archive.read(file)
     if not content["information"]:
         raise InputError(_("This archive is no Moodle course backup."), file=file.name)
-    rows = log.with_meanings(pl.concat(content.log))
+    rows = log.with_meanings(content.log)
     try:
         course = _Backup(file.name, content).records(rows)
     except (KeyError, ValueError, TypeError) as error:
@@ -98,9 +99,9 @@ class _Backup:
     def _users(self) -> Iterator[Sequence[Any]]:
         for user in self._content["user"]:
             name = f"{user['firstname'] or ''} {user['lastname'] or ''}"
-            known = (name, user["email"], user["username"], user["idnumber"])
-            # An anonymised backup keeps the real ids, and numbers its made-up names anew each time.
-            known = (None,) * 4 if self._has("anonymize") else known  # type: ignore[assignment]
+            known = [name, user["email"], user["username"], user["idnumber"]]
+            if self._has("anonymize"):  # the ids are real, and the names are made up anew each time
+                known = [None] * len(known)
             yield _number(user, "id"), *known, user["deleted"] == "1"
 
     def _roles(self) -> Iterator[Sequence[Any]]:
