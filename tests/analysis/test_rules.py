@@ -152,3 +152,12 @@ def test_the_reports_pairs_are_those_of_the_search(rows):
     searched = search_rules(made.cohort, Search(min_confidence=0.5, max_length=2)).rows
     pairs = closest_pairs(made.cohort).rows.select(searched.columns)
     assert sorted(pairs.rows()) == sorted(searched.rows())
+
+
+@pytest.mark.parametrize("top", [None, 1])
+def test_by_p_value_the_lowest_comes_first(top):
+    used = {"A": range(20), "B": range(19), "C": range(5, 40)}
+    made = course(41, used, {"Exam": [*range(40), None]}).with_pass_marks({"Exam": 10})
+    found = made.rules(consequents="B, passed:Exam", min_confidence=0.1, by="p_value", top=top)
+    assert found.rows["p_value"].is_sorted()
+    assert found.rows["antecedent", "consequent"].row(0) == (["A"], ["B"])

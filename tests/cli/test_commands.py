@@ -82,6 +82,8 @@ def test_baskets_are_recognised_and_streamed(ask, run, tmp_path):
     listed = ask("rules", file, "--all", "--then", "2")["rows"]
     run("rules", file, "--all", "--then", "2", "-o", tmp_path / "rules.parquet")
     assert pl.read_parquet(tmp_path / "rules.parquet").height == len(listed) == 5
+    chances = [row["p_value"] for row in ask("rules", file, "--all", "--by", "p_value")["rows"]]
+    assert chances == sorted(chances) != chances[::-1]
     assert "--min-count 10" in run("itemsets", file, "--min-support", 10, code=2).stderr
 
 

@@ -3,7 +3,6 @@ import json
 import numpy as np
 import polars as pl
 import pytest
-from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -11,7 +10,6 @@ import coursemine as cm
 from coursemine.analysis.fuzzy.disclosure import _shown
 from coursemine.analysis.fuzzy.matching import Matcher, strongest_labels
 from coursemine.analysis.fuzzy.students import Columns, Layout
-from coursemine.cli import main
 from coursemine.mining.measures import confidence_low
 
 
@@ -138,11 +136,7 @@ def test_withheld_counts_cannot_be_found_by_subtraction(cells):
     assert not hidden.any() or (hidden.sum() > 1 and cells[hidden].sum() >= 5)
 
 
-def run(*words):
-    return CliRunner().invoke(main, list(map(str, words)))
-
-
-def test_a_file_of_profiles_gets_a_row_each(sixty_file, tmp_path):
+def test_a_file_of_profiles_gets_a_row_each(run, sixty_file, tmp_path):
     lines = ["Name;University;Course", "Ida Berg;U2;C2", "Jo Ek;;C1", "Al Ng;U4;", "Bo Li;U9;C2"]
     (profiles := tmp_path / "new.csv").write_text("\n".join(lines))
     ran = run(
@@ -154,7 +148,7 @@ def test_a_file_of_profiles_gets_a_row_each(sixty_file, tmp_path):
     assert "Ida" not in ran.output
 
 
-def test_the_commands_write_every_format(sixty_file, tmp_path):
+def test_the_commands_write_every_format(run, sixty_file, tmp_path):
     paper = ["--max-values", 4, "--min-scores", "3,1.5,0.5", "--alpha", "0.1,0.5", "--explain"]
     fuzzy = ["fuzzy", sixty_file, "--target", "Preparation", *paper]
     found = json.loads(run(*fuzzy, "--format", "json").stdout)
@@ -165,12 +159,11 @@ def test_the_commands_write_every_format(sixty_file, tmp_path):
     assert "likeliest outcome is Preparation=JO" in run(*advise, "--given", "Course=C2").stdout
     for words in (fuzzy, advise):
         for name in ("out.csv", "out.xlsx"):
-            assert run(*words, "-o", tmp_path / name).exit_code == 0
-    refused = run(*fuzzy, "--alpha", "0")
-    assert (refused.exit_code, "above 0" in refused.stderr) == (2, True)
+            run(*words, "-o", tmp_path / name)
+    assert "above 0" in run(*fuzzy, "--alpha", "0", code=2).stderr
 
 
-def test_labels_are_given_on_the_command_line(tmp_path):
+def test_labels_are_given_on_the_command_line(run, tmp_path):
     pl.DataFrame(mixed()).write_csv(path := tmp_path / "students.csv")
     labels = ["--labels", "few,many", "--labels", "Exam=fail:40,pass:50..55,top:60"]
     found = json.loads(run("fuzzy", path, "--target", "Exam", *labels, "--format", "json").stdout)

@@ -23,7 +23,7 @@ from coursemine.errors import SettingError
 from coursemine.language import _
 from coursemine.mining.constraints import least_count
 from coursemine.mining.limits import MAX_WORK
-from coursemine.mining.measures import with_measures
+from coursemine.mining.measures import measure_named, with_measures
 from coursemine.mining.significance import adjust, search_space
 
 
@@ -208,16 +208,15 @@ class _Space:
         return int(students.sum() - min(worst.sum(), missing.any(axis=0).sum()))
 
 
+def best_first(by: str) -> pl.Expr:
+    """What to sort on. For a p-value, lower is better."""
+    return pl.col(by) * -measure_named(by).ranks
+
+
 def _ranked(found: pl.DataFrame, search: Search) -> pl.DataFrame:
-    shortest = pl.col("antecedent").list.len() + pl.col("consequent").list.len()
-    ranked = with_measures(found, [search.by]).sort(
-        search.by,
-        "count",
-        -shortest.cast(int),
-        descending=True,
-        nulls_last=True,
-        maintain_order=True,
-    )
+    length = pl.col("antecedent").list.len() + pl.col("consequent").list.len()
+    order = best_first(search.by), -pl.col("count"), length
+    ranked = with_measures(found, [search.by]).sort(order, nulls_last=True, maintain_order=True)
     return ranked.head(search.top) if search.top else ranked
 
 

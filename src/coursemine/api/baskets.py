@@ -11,6 +11,7 @@ import polars as pl
 
 from coursemine import mining
 from coursemine.analysis.notation import sides, split, unquote
+from coursemine.analysis.rules import best_first
 from coursemine.analysis.verdict import judged
 from coursemine.api.result import Population, Result
 from coursemine.api.saving import replacing
@@ -59,7 +60,9 @@ class Baskets:
 
     def itemsets(self, *, executor: Executor | None = None, **settings: Any) -> Result:
         rows = mining.itemsets(self.baskets, executor=executor, **_for_itemsets(settings))
-        return Result(_best_first(rows, "count"), self.population, settings)
+        return Result(
+            rows.sort("count", descending=True, maintain_order=True), self.population, settings
+        )
 
     def write_rules(self, path: Path, **settings: Any) -> int:
         with replacing(path) as draft:
@@ -72,7 +75,7 @@ class Baskets:
 
 def _best_first(rows: pl.DataFrame, by: str) -> pl.DataFrame:
     ranked = rows if by in rows else with_measures(rows, [by])
-    return ranked.sort(by, descending=True, nulls_last=True, maintain_order=True)
+    return ranked.sort(best_first(by), nulls_last=True, maintain_order=True)
 
 
 def _for_rules(settings: dict[str, Any]) -> dict[str, Any]:

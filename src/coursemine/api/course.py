@@ -1,24 +1,21 @@
-"""A course, and the questions that it answers."""
+"""A course, and the questions that it answers. The larger analyses are imported when asked for."""
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from coursemine.analysis import defaults
-from coursemine.analysis.comparison import compare
 from coursemine.analysis.core_group import core_groups
 from coursemine.analysis.drop_off import drop_off
-from coursemine.analysis.findings import findings
 from coursemine.analysis.impact import impact
 from coursemine.analysis.itemsets import itemsets
 from coursemine.analysis.marks import marks
 from coursemine.analysis.outcomes import Outcome, choose_outcome, require_outcome
-from coursemine.analysis.outlook import outlook
 from coursemine.analysis.parsing import parse_list
 from coursemine.analysis.paths import paths
 from coursemine.analysis.rules import Search, named_rule, search_rules
@@ -26,23 +23,26 @@ from coursemine.analysis.series import Series, find_series, given_series
 from coursemine.analysis.summary import summary
 from coursemine.analysis.timeline import timeline, weeks
 from coursemine.analysis.usage import usage, usage_by_kind
-from coursemine.api.fuzzy import FuzzyView
 from coursemine.api.result import Population, Result
 from coursemine.api.saving import save
 from coursemine.api.settings import check_names
+from coursemine.api.view import View
 from coursemine.errors import SettingError
 from coursemine.language import _
 from coursemine.present.document import Report
 from coursemine.present.readers import for_any_reader
-from coursemine.present.topics import account, comparing, leaving, together, use, when
-from coursemine.present.topics import findings as told
+from coursemine.present.topics import account, leaving, together, use, when
 from coursemine.present.topics import marks as results
 from coursemine.present.topics import series as staying
+
+if TYPE_CHECKING:
+    from coursemine.analysis.fuzzy.profiles import Given
+    from coursemine.api.profiles import Profiles
 
 Items = str | Sequence[str]
 
 
-class Course(FuzzyView):
+class Course(View):
     def summary(self) -> Result:
         """Who was counted. Beside the row: `files`, and `left_out` people by reason."""
         found = summary(self.cohort)
@@ -178,6 +178,9 @@ class Course(FuzzyView):
 
     def findings(self, mark: str | None = None) -> Result:
         """At most ten things that stand out beyond chance, the most useful first."""
+        from coursemine.analysis.findings import findings
+        from coursemine.present.topics import findings as told
+
         outcome = choose_outcome(self.cohort, mark)
         found = findings(self.cohort, outcome)
         exhibits = told.finding_exhibits(self.cohort, found)
@@ -190,6 +193,9 @@ class Course(FuzzyView):
 
     def compare(self, other: "Course") -> Result:
         """This group, period or run beside another. Beside the rows: `series`."""
+        from coursemine.analysis.comparison import compare
+        from coursemine.present.topics import comparing
+
         found = compare(self.cohort, other.cohort)
         sides = comparing.side_names(self.cohort, other.cohort)
         result = self._result(
@@ -208,6 +214,9 @@ class Course(FuzzyView):
 
     def outlook(self, earlier: "Course", mark: str | None = None) -> Result:
         """What this term's patterns of use went with in an earlier run, which has `mark`."""
+        from coursemine.analysis.outlook import outlook
+        from coursemine.present.topics import comparing
+
         outcome = require_outcome(earlier.cohort, mark)
         found = outlook(self.cohort, earlier.cohort, outcome)
         said = pl.Series(comparing.outlook_sentences(found), dtype=pl.String)
@@ -217,6 +226,45 @@ class Course(FuzzyView):
             {"earlier": earlier.name, "week": found.week, **_mark(outcome)},
             notes=[comparing.runs_swapped(found)],
         )
+
+    def fuzzy(self, target: str, **settings: Any) -> Result:
+        """Rules for the target, ranked by entropy. Beside the rows: `decision` and `labels`.
+
+        The paper's settings are `max_values` (λ), `min_scores` (δ) and `alpha`; `explain` adds
+        `levels`. `columns`, `without`, `sets`, `categories` and `labels` say what to use and how.
+        The rest are `t_norm`, `min_count`, `min_support`, `min_confidence`, `max_length`, `top`,
+        `prune`, `max_work` and `max_megabytes`.
+        """
+        from coursemine.api.fuzzy import fuzzy
+
+        return fuzzy(self, target, **settings)
+
+    def fuzzy_columns(self) -> dict[str, list[str]]:
+        """The columns that can be a target or be given, each with its labels."""
+        from coursemine.api.fuzzy import fuzzy_columns
+
+        return fuzzy_columns(self)
+
+    def advise(
+        self, target: str, given: "Given", *, for_student: bool = False, **settings: Any
+    ) -> Result:
+        """The outcomes of students like this one: {"University": "U2"}, or "G2=14, higher=yes".
+
+        Beside the rows: `advice` (null if the data cannot tell), `certainty`, `rule`, `sentence`
+        and `validation`. `for_student` withholds every figure that tells of a small group. The
+        settings are `min_count`, `max_length`, `sets`, `categories` and `labels`.
+        """
+        from coursemine.api.fuzzy import advise_one
+
+        return advise_one(self, target, given, for_student, **settings)
+
+    def advise_each(
+        self, target: str, profiles: "str | PathLike[str] | Profiles", **settings: Any
+    ) -> Result:
+        """A row of advice for each row of a file, a frame or a list. Beside them: `validation`."""
+        from coursemine.api.fuzzy import advise_each
+
+        return advise_each(self, target, profiles, **settings)
 
     def document(self, mark: str | None = None, series: Items | None = None) -> Report:
         """The report's sections, before they are written out."""

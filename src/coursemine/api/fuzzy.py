@@ -39,106 +39,88 @@ _PROFILE_COLUMNS = {
 }
 
 
-class FuzzyView(View):
-    def fuzzy(self, target: str, **settings: Any) -> Result:
-        """Rules for the target, ranked by entropy. Beside the rows: `decision` and `labels`.
+def fuzzy(course: View, target: str, **settings: Any) -> Result:
+    check_names(settings, Layout, Search)
+    layout, rest = _layout(settings)
+    students = Columns(course.cohort, target, layout).students()
+    found = fuzzy_rules(students, Search(**rest), course.cohort.min_group)
+    rows, explain = telling.written(found), found.search.explain
+    levels = level_rows(found, course.cohort.min_group)
 
-        The paper's settings are `max_values` (λ), `min_scores` (δ) and `alpha`; `explain` adds
-        `levels`. `columns`, `without`, `sets`, `categories` and `labels` say what to use and how.
-        The rest are `t_norm`, `min_count`, `min_support`, `min_confidence`, `max_length`, `top`,
-        `prune`, `max_work` and `max_megabytes`.
-        """
-        check_names(settings, Layout, Search)
-        layout, rest = _layout(settings)
-        students = Columns(self.cohort, target, layout).students()
-        found = fuzzy_rules(students, Search(**rest), self.cohort.min_group)
-        rows, explain = telling.written(found), found.search.explain
-        levels = level_rows(found, self.cohort.min_group)
+    def show() -> list[Exhibit]:
+        steps = telling.step_exhibits(found, levels) if explain else []
+        entropies = telling.entropy_exhibits(found, None if found.search.scores or explain else 5)
+        return [*steps, *telling.fuzzy_exhibits(found), *entropies]
 
-        def show() -> list[Exhibit]:
-            steps = telling.step_exhibits(found, levels) if explain else []
-            entropies = telling.entropy_exhibits(
-                found, None if found.search.scores or explain else 5
-            )
-            return [*steps, *telling.fuzzy_exhibits(found), *entropies]
+    used = asdict(replace(found.search, alpha=list(found.search.orders.values())))
+    return course._result(
+        rows,
+        show,
+        {"target": students.target.name, **asdict(layout), **used},
+        notes=telling.notes(found),
+        complete=found.complete,
+        survey=lambda: telling.curve_exhibits(found),
+        decision=None if found.decision is None else rows.row(found.decision, named=True),
+        labels=label_rows(students),
+        **({"levels": levels} if explain else {}),
+    )
 
-        used = asdict(replace(found.search, alpha=list(found.search.orders.values())))
-        return self._result(
-            rows,
-            show,
-            {"target": students.target.name, **asdict(layout), **used},
-            notes=telling.notes(found),
-            complete=found.complete,
-            survey=lambda: telling.curve_exhibits(found),
-            decision=None if found.decision is None else rows.row(found.decision, named=True),
-            labels=label_rows(students),
-            **({"levels": levels} if explain else {}),
-        )
 
-    def fuzzy_columns(self) -> dict[str, list[str]]:
-        """The columns that can be a target or be given, each with its labels."""
-        return {variable.name: list(variable.labels) for variable in all_variables(self.cohort)}
+def fuzzy_columns(course: View) -> dict[str, list[str]]:
+    return {variable.name: list(variable.labels) for variable in all_variables(course.cohort)}
 
-    def advise(
-        self, target: str, given: Given, *, for_student: bool = False, **settings: Any
-    ) -> Result:
-        """The outcomes of students like this one: {"University": "U2"}, or "G2=14, higher=yes".
 
-        Beside the rows: `advice` (null if the data cannot tell), `certainty`, `rule`, `sentence`
-        and `validation`. `for_student` withholds every figure that tells of a small group. The
-        settings are `min_count`, `max_length`, `sets`, `categories` and `labels`.
-        """
-        check_names(settings, also=_ADVICE_SETTINGS)
-        layout, rest = _layout(settings)
-        columns = Columns(self.cohort, target, layout)
-        found = advise(columns, [pairs_of(given)], for_student=for_student, **rest)
-        (advice,), smallest = found.advice, self.cohort.min_group * for_student
-        outcomes, validation = outcome_rows(found, advice, smallest), validation_of(found, smallest)
-        rows, answer = outcome_table(found, outcomes), _answer(found, advice, outcomes)
-        said = formats.sentences(answer["sentence"], advising.validation_sentence(validation))
-        result = self._result(
-            rows,
-            lambda: advising.advice_exhibits(found, rows, said),
-            _advice_settings(found, layout)
-            | {"given": answer["given"], "for_student": for_student},
-            notes=[*remarks(found.students), None if advice.tells else answer["sentence"]],
-            advice=answer["outcome"],
-            certainty=answer["certainty"],
-            rule=answer["rule"],
-            sentence=said,
-            validation=validation,
-        )
-        # The import's notes, too, count small groups and point to rows.
-        return replace(result, notes=[]) if for_student else result
+def advise_one(
+    course: View, target: str, given: Given, for_student: bool, **settings: Any
+) -> Result:
+    check_names(settings, also=_ADVICE_SETTINGS)
+    layout, rest = _layout(settings)
+    columns = Columns(course.cohort, target, layout)
+    found = advise(columns, [pairs_of(given)], for_student=for_student, **rest)
+    (advice,), smallest = found.advice, course.cohort.min_group * for_student
+    outcomes, validation = outcome_rows(found, advice, smallest), validation_of(found, smallest)
+    rows, answer = outcome_table(found, outcomes), _answer(found, advice, outcomes)
+    said = formats.sentences(answer["sentence"], advising.validation_sentence(validation))
+    result = course._result(
+        rows,
+        lambda: advising.advice_exhibits(found, rows, said),
+        _advice_settings(found, layout) | {"given": answer["given"], "for_student": for_student},
+        notes=[*remarks(found.students), None if advice.tells else answer["sentence"]],
+        advice=answer["outcome"],
+        certainty=answer["certainty"],
+        rule=answer["rule"],
+        sentence=said,
+        validation=validation,
+    )
+    # The import's notes, too, count small groups and point to rows.
+    return replace(result, notes=[]) if for_student else result
 
-    def advise_each(
-        self, target: str, profiles: str | PathLike[str] | Profiles, **settings: Any
-    ) -> Result:
-        """A row of advice for each row of a file, a frame or a list. Beside them: `validation`."""
-        check_names(settings, also=[*_ADVICE_SETTINGS, "encoding"])
-        layout, rest = _layout(settings)
-        columns = Columns(self.cohort, target, layout)
-        read = read_profiles(profiles, columns, rest.pop("encoding", None))
-        found = advise(columns, list(read.profiles.values()), strict=False, **rest)
-        answers = (
-            {"row": row} | _answer(found, advice, outcome_rows(found, advice, 0))
-            for row, advice in zip(read.profiles, found.advice, strict=True)
-        )
-        rows = whole_counts(found, table(answers, _PROFILE_COLUMNS))
-        validation = validation_of(found, 0)
-        return self._result(
-            rows,
-            lambda: advising.profile_exhibits(
-                found, rows, advising.validation_sentence(validation)
-            ),
-            _advice_settings(found, layout),
-            notes=[
-                *remarks(found.students),
-                read.note,
-                advising.unread_note(found, list(read.profiles)),
-            ],
-            validation=validation,
-        )
+
+def advise_each(
+    course: View, target: str, profiles: str | PathLike[str] | Profiles, **settings: Any
+) -> Result:
+    check_names(settings, also=[*_ADVICE_SETTINGS, "encoding"])
+    layout, rest = _layout(settings)
+    columns = Columns(course.cohort, target, layout)
+    read = read_profiles(profiles, columns, rest.pop("encoding", None))
+    found = advise(columns, list(read.profiles.values()), strict=False, **rest)
+    answers = (
+        {"row": row} | _answer(found, advice, outcome_rows(found, advice, 0))
+        for row, advice in zip(read.profiles, found.advice, strict=True)
+    )
+    rows = whole_counts(found, table(answers, _PROFILE_COLUMNS))
+    validation = validation_of(found, 0)
+    return course._result(
+        rows,
+        lambda: advising.profile_exhibits(found, rows, advising.validation_sentence(validation)),
+        _advice_settings(found, layout),
+        notes=[
+            *remarks(found.students),
+            read.note,
+            advising.unread_note(found, list(read.profiles)),
+        ],
+        validation=validation,
+    )
 
 
 def _layout(settings: Mapping[str, Any]) -> tuple[Layout, dict[str, Any]]:

@@ -91,7 +91,7 @@ def advise(
     least = max(whole_or_none("min_count", min_count) or min_group, min_group * for_student)
     longest = 2 + sum(len(students.variables) <= most for most in defaults.MOST_COLUMNS)
     length = max(whole_or_none("max_length", max_length) or longest, 2)
-    has_marks = any(one.is_graded_mark for one in (students.target, *students.variables))
+    has_marks = any(one.column.is_mark for one in (students.target, *students.variables))
     matcher = Matcher(students, length - 1, least, min_group * (for_student or has_marks))
     places = np.array([labels for labels, _unread in read], np.int64).T
     validation, matches = _validated(matcher), matcher.best(places)

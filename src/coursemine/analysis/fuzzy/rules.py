@@ -159,7 +159,7 @@ def _constraints(
 
 def _revealing(labels: Sequence[Label], min_group: int) -> list[list[int]]:
     """A mark with a label that all but a few have: the total minus its count is about the few."""
-    marks = [place for place, label in enumerate(labels) if label.variable.is_graded_mark]
+    marks = [place for place, label in enumerate(labels) if label.variable.column.is_mark]
     lacking = [(label.variable.memberships[label.place] == 0).sum() for label in labels]
     nearly_all = [place for place, rest in enumerate(lacking) if 0 < rest < min_group]
     return [[mark, place] for mark in marks for place in nearly_all if place not in marks]
