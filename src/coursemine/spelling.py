@@ -4,7 +4,7 @@ import re
 
 _QUOTED = re.compile(r"“[^”]*”|„[^“]*“|«[^»]*»")
 _OPTION = re.compile(r"(?<![\w'-])--([a-z][a-z-]*)")
-_NEXT_SENTENCE = re.compile(r"(?<=[.!?])\s+(?=[A-ZÁÄÉÖÜ¿“„«-])")
+NEXT_SENTENCE = re.compile(r"(?<=[.!?])\s+(?=[A-ZÁÄÉÖÜ¿“„«-])")
 # Any other option is the keyword of the same name.
 _IN_PYTHON = {
     "pass-mark": '.with_pass_marks({"Exam": 50})',
@@ -22,7 +22,7 @@ def without_options(text: str) -> str:
     """Without the sentences that go on to say what to type. The first one states the fact."""
     if not _options(text):
         return text
-    first, *later = _NEXT_SENTENCE.split(text)
+    first, *later = NEXT_SENTENCE.split(text)
     return " ".join([first, *(sentence for sentence in later if not _options(sentence))])
 
 

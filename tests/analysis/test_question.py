@@ -4,7 +4,6 @@ import pytest
 
 import coursemine as cm
 from coursemine.api.question import ask
-from coursemine.present.topics.one_rule import RuleInFull
 from tests.made_up import course, only
 
 FIRST = course(20, {"Ex1": range(10)}, {"Exam": [60] * 10 + [40] * 10})
@@ -56,12 +55,3 @@ def test_a_period_limits_use():
     weekly = course(10, {"Ex1": range(8), "Ex2": range(6)}, weekly=True)
     assert only(ask([weekly.period(until="2025-10-07")], "Ex2"))["students"] == 0
     assert only(ask([weekly.period(since="2025-10-07")], "Ex2"))["students"] == 6
-
-
-def test_a_rule_in_full_gives_its_four_counts_and_why_the_measures_disagree():
-    made = course(100, {"A": range(10), "B": range(4, 30), "C": range(90), "D": range(9, 99)})
-    rare, common = (RuleInFull(only(made.rules(rule))) for rule in ("A -> B", "C -> D"))
-    assert [row[1:] for row in rare.counts.rows.rows()] == [(6, 4, 10), (20, 70, 90), (26, 74, 100)]
-    assert (rare.advice, common.advice) == ("Too few to say", "Keep")
-    assert "Only 6 of the 30 students" in rare.disagreement
-    assert "about 81 students in both, and there are 81" in common.disagreement

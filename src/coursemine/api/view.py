@@ -66,7 +66,8 @@ class View:
     def where(self, *items: str) -> Self:
         """Only the students for whom every item holds, such as "marked:Exam" or "group:A"."""
         narrowed = self._changed(where=(*self.selection.where, *items))
-        narrowed.cohort  # noqa: B018 (an unknown item should fail here, not later)
+        # Who did what stays as it is. An unknown item fails here, not later.
+        narrowed.cohort = Cohort(self.data, narrowed.selection, self._others, self.cohort.records)
         return narrowed
 
     def period(self, since: Moment | None = None, until: Moment | None = None) -> Self:

@@ -45,7 +45,8 @@ class Asked:
         """One for all pages with these filters."""
         if not self._narrowing:
             return self.opened.course
-        return self.opened.kept(self._narrowing, self._filtered, copies=3)
+        counts_anew = self.taught or self.given.keys() & {"since", "until", "include_inactive"}
+        return self.opened.kept(self._narrowing, self._filtered, copies=3 if counts_anew else 1)
 
     @property
     def mark(self) -> str | None:

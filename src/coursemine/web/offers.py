@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from coursemine.language import _, later
+from coursemine.spelling import NEXT_SENTENCE
 
 _SETTINGS = later("Set the pass marks in the course's settings.")
 _SAME_PERSON = later("You can say who is who in the second step of an upload.")
@@ -56,15 +57,14 @@ THRESHOLDS = {
 }
 
 _OPTION = re.compile(rf"(?<![\w'-])--({'|'.join([*_INSTEAD, *READING])})(?![\w-])")
-# The rule engine writes min_count for --min-count.
-_EITHER_SPELLING = "|".join(THRESHOLDS).replace("-", "[-_]")
-_DASHES = r"(?<![\w'-])(?:coursemine \w+ )?--"
-_THRESHOLD = re.compile(rf"(?:{_DASHES}|\b(?=\w+_))({_EITHER_SPELLING})(?![\w-])([ =]\d)?")
-_LIMIT = re.compile(r"\bmax_(work|megabytes)\b")
+_THRESHOLD = re.compile(
+    rf"(?<![\w'-])(?:coursemine \w+ )?--({'|'.join(THRESHOLDS)})(?![\w-])([ =]\d)?"
+)
+# The rule engine's refusals write min_count for --min-count.
+_KEYWORD = re.compile(r"\b(min|max)_(count|support|confidence|length|work|megabytes)\b")
 _FIELDS = READING | {"same-person": later("Records that are one person")}
 # A sentence that gives a name or a number before its option says more than what to type.
 _FACT = re.compile(r"[\d“„«]")
-_NEXT_SENTENCE = re.compile(r"(?<=[.!?])\s+(?=[A-ZÁÄÉÖÜ¿“„«-])")
 
 
 @dataclass(frozen=True)
@@ -76,8 +76,8 @@ class Offer:
 def offer(message: object, *, on_page: bool = False) -> Offer:
     """The message in the browser's words. `on_page`: the fields of `READING` are beside it."""
     sentences, options = [], []
-    written = _LIMIT.sub(r"--max-\1", _THRESHOLD.sub(_as_field, str(message)))
-    for sentence in _NEXT_SENTENCE.split(written):
+    text = _KEYWORD.sub(r"--\1-\2", str(message)) if isinstance(message, Exception) else message
+    for sentence in NEXT_SENTENCE.split(_THRESHOLD.sub(_as_field, str(text))):
         named = _OPTION.findall(sentence)
         options += named
         if named and named[0] in _FIELDS and _FACT.search(sentence.partition("--")[0]):
@@ -107,5 +107,5 @@ def _as_name(found: re.Match[str]) -> str:
 
 
 def _as_field(found: re.Match[str]) -> str:
-    field = _("“{name}”", name=_(THRESHOLDS[found[1].replace("_", "-")]))
+    field = _("“{name}”", name=_(THRESHOLDS[found[1]]))
     return f"{field} = {found[2][1:]}" if found[2] else field

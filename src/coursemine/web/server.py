@@ -70,6 +70,7 @@ def make_server(config: Config, listener: socket.socket) -> Any:
         sockets=[listener],
         threads=THREADS,
         connection_limit=500,
+        recv_bytes=1 << 20,  # by 8 kB, receiving a large log takes longer than reading it
         ident="coursemine",
         url_scheme="https" if config.https else "http",
         # A little above the limit, the application still gets to explain it.

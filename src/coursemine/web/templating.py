@@ -41,6 +41,7 @@ def environment(**options: Any) -> Environment:
         RuleInFull=RuleInFull,
     )
     templates.filters.update(number=formats.number, word=word, day=_day, moment=_moment)
+    templates.filters["use_page"] = lambda course_id: reverse("use", args=[course_id, "usage"])
     templates.tests["needs_pass_mark"] = needs_pass_mark
     return templates
 

@@ -11,7 +11,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from django.core.files.uploadedfile import UploadedFile
+from django.core.files.move import file_move_safe
+from django.core.files.uploadedfile import TemporaryUploadedFile, UploadedFile
 
 from coursemine.api.understood import Understood
 from coursemine.api.upload import Upload
@@ -148,6 +149,8 @@ def _save(file: "UploadedFile", folder: Path) -> Path:
     while path.exists():
         copies += 1
         path = folder / f"{Path(name).stem} ({copies}){Path(name).suffix}"
-    with path.open("xb") as target:
-        target.writelines(file.chunks())
+    if isinstance(file, TemporaryUploadedFile):
+        file_move_safe(file.temporary_file_path(), str(path))
+    else:
+        path.write_bytes(file.read())
     return path
