@@ -1,3 +1,6 @@
+import pytest
+
+from coursemine.errors import InputError
 from tests.sources import samples
 from tests.sources.looking import alias_kinds, marks, notes, read_text, stored_text
 
@@ -56,3 +59,13 @@ def test_brightspace(tmp_path):
     assert items(part)["Übung"] == ["manual", 10]
     assert alias_kinds(part, "0041") == {"number"}
     assert "father" not in stored_text(part)
+
+
+@pytest.mark.parametrize("name", ["CANVAS_GRADEBOOK", "BLACKBOARD", "BRIGHTSPACE"])
+def test_a_download_pasted_twice_counts_once(tmp_path, name):
+    text = getattr(samples, name)
+    [once], [twice] = read_text(tmp_path, text), read_text(tmp_path, text + text)
+    assert marks(twice) == marks(once)
+    assert twice.files[0].left_out["repeats an earlier row"] == once.people.height
+    with pytest.raises(InputError, match="also has row"):
+        read_text(tmp_path, text + text.replace("7.5", "8.5"))

@@ -158,3 +158,19 @@ def test_the_worksheet_of_an_assignment_on_paper_tells_no_submissions(tmp_path):
     assert part.files[0].kind == "Moodle grading worksheet"
     assert (part.marks.height, part.events.height) == (3, 0)
     assert part.activities["tells"].to_list() == [[]]
+
+
+@pytest.mark.parametrize("file", ["grades_real_comma", "participants", "completion_utf8"])
+def test_downloads_of_groups_that_overlap_pasted_together(data, tmp_path, file):
+    columns = columns_of(data / FORMAL / f"{file}.csv")
+    expected = content(saved(tmp_path, columns))
+    again = saved(tmp_path, [(*column, *column[:20]) for column in columns])
+    assert content(again) == expected
+    assert again.files[0].left_out == {"repeats an earlier row": 19}
+
+
+def test_a_gradebook_with_a_row_of_averages_under_both_names(data, tmp_path):
+    columns = columns_of(data / FORMAL / "grades_real_comma.csv")
+    added = ["Class", "average", *[""] * 4, *["5.5"] * (len(columns) - 7), ""]
+    found = saved(tmp_path, [(*column, cell) for column, cell in zip(columns, added, strict=True)])
+    assert content(found) == content(saved(tmp_path, columns))

@@ -8,6 +8,7 @@ from coursemine.course.model import CourseData
 from coursemine.language import later
 from coursemine.sources.assembly import tally
 from coursemine.sources.assembly.gradebook import Graded, aliases, read_gradebook
+from coursemine.sources.assembly.repeats import once_each
 from coursemine.sources.assembly.summaries import are_summaries
 from coursemine.sources.cells.numbers import is_number
 from coursemine.sources.cells.stacking import stacked
@@ -36,7 +37,7 @@ def recognises(table: Table) -> bool:
 
 def read(table: Table, options: ReadOptions) -> list[CourseData]:
     items = {c: item for c in table.columns if (item := _ITEM.fullmatch(table.header_of(c)))}
-    last, first, login, number, _access, available = _identities(table, items)
+    last, first, login, number, access, available = _identities(table, items)
     is_preview = pl.col(login).str.ends_with("_previewuser") if login else pl.lit(False)
     nameless = pl.all_horizontal(pl.col(c).is_null() for c in (last, login, number, "0") if c)
     rows = _without_waiting(table.rows(), list(items))
@@ -44,6 +45,7 @@ def read(table: Table, options: ReadOptions) -> list[CourseData]:
     rows = rows.with_columns(
         tally.reason((is_preview | nameless | is_summary, tally.NOT_A_STUDENT))
     )
+    rows = once_each(rows, [login, number], table.file, may_differ=[access])
     students = tally.used(rows)
     people = aliases(table, students, name=[first, last], login=login, number=number)
     if available:

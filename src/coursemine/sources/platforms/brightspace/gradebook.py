@@ -8,6 +8,7 @@ from coursemine.course.model import CourseData
 from coursemine.language import later
 from coursemine.sources.assembly import tally
 from coursemine.sources.assembly.gradebook import Graded, aliases, read_gradebook
+from coursemine.sources.assembly.repeats import once_each
 from coursemine.sources.assembly.summaries import are_summaries
 from coursemine.sources.cells.numbers import read_numbers
 from coursemine.sources.documents.table import Table
@@ -46,6 +47,7 @@ def read(table: Table, options: ReadOptions) -> list[CourseData]:
     is_demo = pl.any_horizontal(named.str.contains("(?i)^zz(student|demo)$"))
     no_student = is_demo | are_summaries(rows, identities) | pl.all_horizontal(named.is_null())
     rows = rows.with_columns(tally.reason((no_student, tally.NOT_A_STUDENT)))
+    rows = once_each(rows, [number, login, email], table.file)
     rows, totals = _totals(table, rows, options)
     people = aliases(table, tally.used(rows), number=number, login=login, email=email, name=name)
     graded = _items(table) + totals

@@ -8,6 +8,7 @@ from coursemine.course.model import CourseData
 from coursemine.language import later
 from coursemine.sources.assembly import tally
 from coursemine.sources.assembly.gradebook import Graded, aliases, maxima_in, read_gradebook
+from coursemine.sources.assembly.repeats import once_each
 from coursemine.sources.cells.names import tidied
 from coursemine.sources.documents.table import ROW, Table
 from coursemine.sources.options import ReadOptions
@@ -43,6 +44,7 @@ def read(table: Table, options: ReadOptions) -> list[CourseData]:
     maxima = rows.filter(pl.col(user).is_null()).filter(is_maxima)
     no_student = pl.col(user).is_null() | _is_test_student(list(filter(None, name)), login)
     rows = rows.with_columns(tally.reason((no_student, tally.NOT_A_STUDENT)))
+    rows = once_each(rows, [user], table.file)
     students = tally.used(rows)
     number = table.column("SIS User ID")
     return [

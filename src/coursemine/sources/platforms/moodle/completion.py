@@ -1,13 +1,15 @@
 """Reports > Activity completion: the active students, with a state and a time for each activity."""
 
 from collections import Counter
+from dataclasses import replace
 from itertools import chain
 
 import polars as pl
 
 from coursemine.course.build import build
-from coursemine.course.model import CourseData, FileAccount
+from coursemine.course.model import CourseData
 from coursemine.language import later
+from coursemine.sources.assembly.tally import Tally, used
 from coursemine.sources.cells.names import on_distinct, tidy
 from coursemine.sources.cells.times import read_times
 from coursemine.sources.documents.glance import columns_like
@@ -17,6 +19,7 @@ from coursemine.sources.platforms.moodle.identities import (
     columns_moved,
     email_column,
     identities,
+    without_repeats,
 )
 from coursemine.sources.platforms.moodle.log_columns import letters
 
@@ -34,11 +37,13 @@ def recognises(table: Table) -> bool:
 
 
 def read(table: Table, options: ReadOptions) -> list[CourseData]:
-    rows, name = table.rows(), _name_column(table)
+    name = _name_column(table)
     assert name
     pairs = _pairs(table, name)
     if _is_jumbled(table, name, pairs):
         raise columns_moved(table)
+    everything = without_repeats(table, table.rows(), [name])
+    rows = used(everything)
     taken = {name, *chain(*pairs)}
     rest = [column for column in table.columns if column not in taken]
     email = email_column(table, rest)
@@ -53,9 +58,7 @@ def read(table: Table, options: ReadOptions) -> list[CourseData]:
     names = [tidy(table.header_of(state)) for state, _time in pairs]
     activities = pl.DataFrame({"name": names}).with_row_index("activity")
     first, last = done.select(pl.min("time"), last=pl.max("time")).row(0)
-    account = FileAccount(
-        table.file, later("Moodle completion"), rows.height, rows.height, {}, first, last
-    )
+    account = Tally(table.file, later("Moodle completion"), everything).account()
     part = build(
         options.pseudonyms,
         people=people.with_columns(person="row", role=pl.lit("student"), active=True),
@@ -64,7 +67,7 @@ def read(table: Table, options: ReadOptions) -> list[CourseData]:
         timezone=times.timezone,
         has_roster=True,
         as_of=last,
-        files=(account,),
+        files=(replace(account, first_event=first, last_event=last),),
         notes=times.notes,
     )
     return [part]

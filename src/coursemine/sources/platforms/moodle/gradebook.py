@@ -8,6 +8,7 @@ from coursemine.course.model import CourseData
 from coursemine.language import later
 from coursemine.sources.assembly import tally
 from coursemine.sources.assembly.gradebook import Graded, read_gradebook
+from coursemine.sources.assembly.summaries import PLAIN_WORD
 from coursemine.sources.cells.numbers import is_blank, read_numbers
 from coursemine.sources.cells.stacking import stacked
 from coursemine.sources.documents.glance import columns_like
@@ -22,6 +23,7 @@ from coursemine.sources.platforms.moodle.identities import (
     identities,
     name_columns,
     profile_columns,
+    without_repeats,
 )
 from coursemine.sources.platforms.moodle.log_columns import share
 
@@ -55,8 +57,10 @@ def read(table: Table, options: ReadOptions) -> list[CourseData]:
     # A row that a teacher added, such as an average, has neither the stamp nor two names.
     named = pl.col(names).is_not_null()
     stamped = pl.col(downloaded).str.contains(_UNIX_TIME) if downloaded else pl.lit(False)
-    is_student = pl.all_horizontal(named) | (stamped & pl.any_horizontal(named))
+    has_two = pl.all_horizontal(~pl.col(names).str.contains(PLAIN_WORD))
+    is_student = has_two | (stamped & pl.any_horizontal(named))
     rows = table.rows().with_columns(tally.reason((~is_student.fill_null(False), NOBODY_NAMED)))
+    rows = without_repeats(table, rows, names, downloaded)
     students, items = tally.used(rows), grade_items(table)
     about, added = _other_columns(table, students, items, downloaded)
     people = identities(table, students, names, about)

@@ -6,6 +6,7 @@ import polars as pl
 
 from coursemine.errors import InputError
 from coursemine.language import _
+from coursemine.sources.assembly.repeats import once_each
 from coursemine.sources.cells import words
 from coursemine.sources.documents.glance import columns_like
 from coursemine.sources.documents.table import ROW, Table
@@ -105,7 +106,17 @@ def identities(table: Table, rows: pl.DataFrame, names: list[str], rest: list[st
     return rows.select(**found, row=ROW)
 
 
-def each_once(people: pl.DataFrame) -> pl.DataFrame:
+def without_repeats(
+    table: Table, rows: pl.DataFrame, names: list[str], stamp: str | None = None
+) -> pl.DataFrame:
+    """With a `reason` for each row that comes again. Without emails, those may be namesakes."""
+    email = email_column(table, table.columns)
+    is_told = email and rows[email].n_unique() > 1 and 2 * rows[email].count() > rows.height
+    keys = [*names, email, *_columns_of(table, _NUMBER)] if is_told else []
+    return once_each(rows, keys, table.file, may_differ=[stamp])
+
+
+def numbered(people: pl.DataFrame) -> pl.DataFrame:
     """Number the people of a report that has several rows for one person."""
     first = pl.col("row").min().over(people.drop("row").columns)
     return people.with_columns(person=first)

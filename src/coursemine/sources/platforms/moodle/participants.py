@@ -5,10 +5,11 @@ import re
 import polars as pl
 
 from coursemine.course.build import build
-from coursemine.course.model import CourseData, FileAccount
+from coursemine.course.model import CourseData
 from coursemine.course.roles import NO_ROLES
 from coursemine.language import Note, later
 from coursemine.sources.assembly.gradebook import categories_in
+from coursemine.sources.assembly.tally import Tally, used
 from coursemine.sources.cells.contents import Content, contents_of
 from coursemine.sources.cells.names import tidy
 from coursemine.sources.documents.table import Table
@@ -21,6 +22,7 @@ from coursemine.sources.platforms.moodle.identities import (
     identities,
     name_columns,
     profile_columns,
+    without_repeats,
 )
 
 _FILE_NAME = re.compile(r"courseid_(\d+)_participants")
@@ -44,8 +46,10 @@ def recognises(table: Table) -> bool:
 
 
 def read(table: Table, options: ReadOptions) -> list[CourseData]:
-    rows = table.rows()
-    people = identities(table, rows, name_columns(table), table.columns)
+    names = name_columns(table)
+    everything = without_repeats(table, table.rows(), names)
+    rows = used(everything)
+    people = identities(table, rows, names, table.columns)
     course = _FILE_NAME.search(table.file)
     kept = [column for column, content in _contents(table, rows).items() if content == "category"]
     part = build(
@@ -55,7 +59,7 @@ def read(table: Table, options: ReadOptions) -> list[CourseData]:
         categories=categories_in(rows, {column: tidy(table.header_of(column)) for column in kept}),
         lms_id=course[1] if course else None,
         has_roster=True,
-        files=(FileAccount(table.file, later("Moodle participants"), rows.height, rows.height),),
+        files=(Tally(table.file, later("Moodle participants"), everything).account(),),
         notes=(Note(NO_ROLES),),
     )
     return [part]

@@ -20,11 +20,11 @@ from coursemine.sources.options import ReadOptions
 from coursemine.sources.platforms.moodle.file_names import activity_named_by
 from coursemine.sources.platforms.moodle.identities import (
     columns_moved,
-    each_once,
     email_column,
     headed_names,
     identities,
     name_columns,
+    numbered,
     profile_columns,
 )
 from coursemine.sources.platforms.moodle.log_columns import share
@@ -57,7 +57,7 @@ def read(table: Table, options: ReadOptions) -> list[CourseData]:
     assert columns
     everything = table.rows()
     rows = everything.drop_nulls(columns.started)
-    people = each_once(identities(table, rows, *_identity_columns(table, columns)))
+    people = numbered(identities(table, rows, *_identity_columns(table, columns)))
     started = rows[columns.started]
     cells = pl.concat([started, rows[columns.finished]])
     times = read_times(

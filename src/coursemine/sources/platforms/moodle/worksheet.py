@@ -2,15 +2,17 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import permutations
 
 import polars as pl
 
 from coursemine.course.build import build
-from coursemine.course.model import CourseData, FileAccount
+from coursemine.course.model import CourseData
 from coursemine.language import later
 from coursemine.sources.assembly.gradebook import Graded, read_items
+from coursemine.sources.assembly.repeats import once_each
+from coursemine.sources.assembly.tally import Tally, used
 from coursemine.sources.cells.numbers import is_blank, read_numbers
 from coursemine.sources.cells.times import Times, looks_like_times, read_times
 from coursemine.sources.documents.glance import columns_like
@@ -53,7 +55,9 @@ def recognises(table: Table) -> bool:
 
 
 def read(table: Table, options: ReadOptions) -> list[CourseData]:
-    columns, rows = _columns(table), table.rows()
+    columns = _columns(table)
+    everything = once_each(table.rows(), [_identifier(table)], table.file)
+    rows, account = used(everything), Tally(table.file, _KIND, everything).account()
     people = identities(table, rows, [columns.name], columns.identity)
     activity = activity_named_by(_FILE_NAME.sub("", table.file), options)
     out_of = read_numbers(rows[columns.maximum].unique(), options, file=table.file).values
@@ -72,7 +76,7 @@ def read(table: Table, options: ReadOptions) -> list[CourseData]:
         items=items.with_columns(activity=0),
         marks=marks,
         timezone=times.timezone,
-        files=(FileAccount(table.file, _KIND, rows.height, rows.height, {}, first, last),),
+        files=(replace(account, first_event=first, last_event=last),),
         notes=(*times.notes, *notes),
     )
     return [part]
@@ -110,7 +114,7 @@ def _columns(table: Table) -> _Columns:
 
 def _identifier(table: Table) -> str | None:
     def is_one(cells: pl.Series) -> bool:
-        if share(cells, _IDENTIFIER) < 1 or not cells.is_unique().all():
+        if share(cells, _IDENTIFIER) < 1 or 2 * cells.n_unique() < len(cells):
             return False
         return cells.str.replace(r"\d+$", "").n_unique() == 1
 

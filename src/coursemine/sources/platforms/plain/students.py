@@ -6,8 +6,7 @@ from collections import defaultdict
 import polars as pl
 
 from coursemine.course.model import CourseData
-from coursemine.errors import InputError
-from coursemine.language import Note, _, later
+from coursemine.language import Note, later
 from coursemine.sources.assembly import tally
 from coursemine.sources.assembly.gradebook import (
     Graded,
@@ -16,11 +15,12 @@ from coursemine.sources.assembly.gradebook import (
     maxima_in,
     read_gradebook,
 )
+from coursemine.sources.assembly.repeats import once_each
 from coursemine.sources.assembly.summaries import MAXIMUM_ROW, are_summaries
 from coursemine.sources.cells import words
 from coursemine.sources.cells.contents import Content, contents_of
 from coursemine.sources.cells.names import NOBODY, tidy
-from coursemine.sources.documents.table import ROW, Table
+from coursemine.sources.documents.table import Table
 from coursemine.sources.options import ReadOptions
 from coursemine.sources.platforms.plain.columns import Columns
 from coursemine.sources.platforms.plain.uses import read_uses
@@ -72,12 +72,7 @@ def _with_reasons(rows: pl.DataFrame, columns: Columns) -> pl.DataFrame:
     keys = [key for key in keys if not _may_be_namesakes(columns.table.header_of(key), rows[key])]
     if not keys and identities and _too_many_namesakes(rows.select(identities).drop_nulls()):
         keys = identities
-    if keys and rows.select(keys).is_duplicated().any():
-        cases.append((~pl.struct(pl.exclude(ROW)).is_first_distinct(), tally.REPEATED))
-    rows = rows.with_columns(tally.reason(*cases))
-    if keys:
-        _refuse_repeats(columns.table, tally.used(rows), keys)
-    return rows
+    return once_each(rows.with_columns(tally.reason(*cases)), keys, columns.table.file)
 
 
 def _may_be_namesakes(header: str, cells: pl.Series) -> bool:
@@ -86,23 +81,7 @@ def _may_be_namesakes(header: str, cells: pl.Series) -> bool:
 
 
 def _too_many_namesakes(names: pl.DataFrame) -> bool:
-    """One name in every row is a mask."""
-    distinct = names.n_unique()
-    return distinct > 1 and names.height - distinct > max(2, names.height // 3)
-
-
-def _refuse_repeats(table: Table, rows: pl.DataFrame, keys: list[str]) -> None:
-    key = pl.struct(pl.col(keys).str.to_lowercase())
-    known = rows.filter(pl.any_horizontal(pl.col(keys).is_not_null()))
-    again = known.with_columns(first=pl.col(ROW).first().over(key)).filter(~key.is_first_distinct())
-    if not again.is_empty():
-        problem = _(
-            "This student also has row {first}. Keep one row for each student. If each row is an "
-            "event or a mark, name its columns, as in --column activity=HEADER or "
-            "--column item=HEADER --column mark=HEADER.",
-            first=again["first"][0],
-        )
-        raise InputError(problem, file=table.file, row=again[ROW][0])
+    return names.height - names.n_unique() > max(2, names.height // 3)
 
 
 def _contents(columns: Columns, students: pl.DataFrame) -> dict[Content, list[str]]:
