@@ -16,6 +16,7 @@ import pytest
 from coursemine.errors import LimitError
 from coursemine.mining import Transactions, itemsets, limits, pieces, rules
 from coursemine.mining.bitsets import lists, search
+from coursemine.mining.bitsets.sets import SetCounter
 from tests.mining import brute_force
 from tests.mining.brute_force import rows_of
 from tests.mining.test_against_brute_force import best_first
@@ -110,8 +111,14 @@ def test_pruning_300_000_rules_needs_no_table_of_pairs():
 def test_the_work_limit_falls_at_the_same_step_with_any_threads(options, monkeypatch):
     baskets, spent = Transactions.from_array(course(100, 12)), []
     spend = pieces.Budget.spend
+
+    def recorded(budget, work):
+        if threading.current_thread() is threading.main_thread():  # The others keep a copy.
+            spent.append(work)
+        spend(budget, work)
+
     with monkeypatch.context() as patch:
-        patch.setattr(pieces.Budget, "spend", lambda b, work: (spent.append(work), spend(b, work)))
+        patch.setattr(pieces.Budget, "spend", recorded)
         whole = rules(baskets, max_length=4, **options)
     for threads in (1, 7):
         with ThreadPoolExecutor(threads) as executor:
@@ -119,6 +126,21 @@ def test_the_work_limit_falls_at_the_same_step_with_any_threads(options, monkeyp
             assert rules(baskets, max_work=sum(spent), **asked).equals(whole)
             with pytest.raises(LimitError, match=r"steps of work.*max_length.*max_work"):
                 rules(baskets, max_work=sum(spent) - 1, **asked)
+
+
+def test_threads_that_prune_long_rules_share_the_limit(monkeypatch):
+    baskets, done = Transactions.from_array(course(3000, 200, 0.9)), []
+    count = SetCounter.count
+
+    def recorded(counter, sets):
+        counts, work = count(counter, sets)
+        done.append(work)
+        return counts, work
+
+    monkeypatch.setattr(SetCounter, "count", recorded)
+    with ThreadPoolExecutor(8) as threads, pytest.raises(LimitError, match="steps of work"):
+        rules(baskets, min_improvement=0, max_work=3e8, executor=threads)
+    assert sum(done) < 6e8
 
 
 def test_p_values_count_as_work():

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from coursemine.errors import LimitError
 from coursemine.mining.best_search import CANDIDATE_WORK, BestSearch
 from coursemine.mining.bitsets.sets import SetCounter
 from coursemine.mining.cells import Integers
@@ -32,7 +33,7 @@ from coursemine.mining.pieces import (
     list_all,
     workers,
 )
-from coursemine.mining.pruning import improving
+from coursemine.mining.pruning import ROUND_WORK, SET_WORK, improving
 from coursemine.mining.ranking import Best
 from coursemine.mining.rule_request import RuleRequest
 from coursemine.mining.significance import adjust
@@ -46,17 +47,21 @@ class RuleSearch:
         self.request, self.budget = request, budget
         self.constraints = request.constraints(self.baskets)
         self._labels = Labels(self.baskets.items)
+        self._pruning = replace(budget)
         self._best = Best(request.top, request.by, baskets.n) if request.top else None
 
     def batches(self, executor: Executor | None) -> Iterator[tuple[Any, pl.DataFrame]]:
         """Frames of rules, each with its place in the result. The first is empty."""
         names = self.request.columns()
         yield (), self._frames(single_consequents(self.baskets), names)(NOTHING)[0]
-        with workers(executor) as pool:
-            if self._best is None:
-                yield from list_all(partial(self._listings, pool), self.budget, pool)
-                return
-            self._find_best(self._best, pool)
+        try:
+            with workers(executor) as pool:
+                if self._best is None:
+                    yield from list_all(partial(self._listings, pool), self.budget, pool)
+                    return
+                self._find_best(self._best, pool)
+        finally:
+            self._pruning.max_work = 0  # After a refusal or Ctrl-C, threads may still be pruning.
         for frame in self._best.frames():
             yield (0,), with_measures(self._with_n(frame), names).drop("n")
 
@@ -73,6 +78,7 @@ class RuleSearch:
         return frame.select(*frame.columns[:2], n, *frame.columns[2:])
 
     def _listings(self, pool: Executor, budget: Budget) -> Iterator[tuple[Search, Aim, Finish]]:
+        self._pruning.work = 0  # A large result is listed twice.
         for search, consequents in self._searches(pool, budget):
             finish = self._frames(consequents, self.request.columns())
             yield search, Aim(*self._sizes(consequents)), finish
@@ -120,9 +126,8 @@ class RuleSearch:
     def _frames(self, consequents: Consequents, names: Sequence[str]) -> "_RuleFrames":
         gain = self.constraints.min_improvement
         counter = None if gain is None else self.baskets.counter
-        room = self.budget.max_work
         return _RuleFrames(
-            self._labels, self.baskets.n, consequents, names, counter, gain or 0, room
+            self._labels, self.baskets.n, consequents, names, counter, gain or 0, self._pruning
         )
 
 
@@ -136,7 +141,7 @@ class _RuleFrames:
     measures: Sequence[str]
     counter: SetCounter | None
     min_improvement: float
-    max_work: float
+    pruning: Budget  # Shared by threads, so that all give up once they pass the limit together.
 
     def __call__(self, found: Found) -> tuple[pl.DataFrame, int]:
         found, work = self._pruned(found, self.counter) if self.counter else (found, 0)
@@ -154,17 +159,20 @@ class _RuleFrames:
         return frame, work + len(which) * work_of(self.measures, self.n)
 
     def _pruned(self, found: Found, counter: SetCounter) -> tuple[Found, int]:
-        kept, work = np.zeros(len(found.counts), np.bool_), len(found.counts) * CANDIDATE_WORK
-        for rows, codes in found.by_size():
-            better, spent = improving(
-                self.labels.items_of(codes),
-                self.consequents.sets[found.consequents[rows] - self.consequents.first],
-                found.antecedent_counts[rows],
-                found.counts[rows],
-                self.min_improvement,
-                counter.count,
-                self.max_work - work,
-            )
-            kept[rows[better]] = True
-            work += spent
-        return found.take(np.flatnonzero(kept)), work
+        kept, work = np.zeros(len(found.counts), np.bool_), [len(found.counts) * CANDIDATE_WORK]
+
+        def count(sets: Integers) -> Integers:
+            counts, counting = counter.count(sets)
+            work.append(counting + ROUND_WORK + len(sets) * SET_WORK)
+            self.pruning.spend(work[-1])
+            return np.asarray(counts)
+
+        try:
+            for rows, codes in found.by_size():
+                left = self.labels.items_of(codes)
+                right = self.consequents.sets[found.consequents[rows] - self.consequents.first]
+                x, xy = found.antecedent_counts[rows], found.counts[rows]
+                kept[rows[improving(left, right, x, xy, self.min_improvement, count)]] = True
+        except LimitError:  # The caller's own budget then refuses, in the caller's language.
+            return NOTHING, int(self.pruning.max_work) + 1
+        return found.take(np.flatnonzero(kept)), sum(work)

@@ -10,7 +10,7 @@ from coursemine.mining.cells import Integers
 from coursemine.mining.fuzzy.levels import Levels
 from coursemine.mining.fuzzy.partition import Floats
 from coursemine.mining.fuzzy.t_norms import DECIMALS
-from coursemine.mining.pruning import improving
+from coursemine.mining.pruning import ROUND_WORK, SET_WORK, improving
 
 _ROUNDING = 2 * 10.0**-DECIMALS
 _LOOKUP_WORK = 10
@@ -49,10 +49,8 @@ def _pruned(levels: Levels, found: Split) -> Split:
     if (gain := levels.wanted.min_improvement) is None:
         return found
 
-    def count(sets: Integers) -> tuple[Floats, int]:
-        return levels.counts(np.sort(sets)), sets.size * _LOOKUP_WORK
+    def count(sets: Integers) -> Floats:
+        levels.budget.spend(ROUND_WORK + len(sets) * SET_WORK + sets.size * _LOOKUP_WORK)
+        return levels.counts(np.sort(sets))
 
-    least = max(gain - _ROUNDING, _ROUNDING)
-    kept, work = improving(*found, least, count, levels.budget.max_work)
-    levels.budget.spend(work)
-    return found.take(kept)
+    return found.take(improving(*found, max(gain - _ROUNDING, _ROUNDING), count))
