@@ -76,6 +76,13 @@ def test_the_encoding_is_named(tmp_path, encoding, said):
     assert f"read as {said}" in notes(part)
 
 
+@pytest.mark.parametrize("name", ["✓", "✓✗", "★", "½", "→ ✓", "№", "Ü", "课"])
+def test_valid_utf8_is_never_taken_for_something_else(tmp_path, name):
+    [part] = read_text(tmp_path, f"id,Lab {name}\na,1\nb,0\nc,1\n".encode())
+    assert users(part) == {f"Lab {name}": 2}
+    assert "read as" not in notes(part)
+
+
 def test_any_other_encoding_can_be_given(tmp_path):
     [part] = read_text(tmp_path, TABLE.replace("Übung", "Тест").encode("cp1251"), encoding="cp1251")
     assert users(part) == {"Тест": 2}

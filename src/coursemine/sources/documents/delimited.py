@@ -73,7 +73,7 @@ def _width(rows: list[list[str]]) -> int:
 
 
 def _reach(row: list[str]) -> int:
-    return max((position for position, cell in enumerate(row, 1) if cell.strip()), default=0)
+    return next((end for end in range(len(row), 0, -1) if row[end - 1].strip()), 0)
 
 
 @dataclass(frozen=True)

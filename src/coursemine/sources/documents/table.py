@@ -89,12 +89,11 @@ class Table:
         return dict(reversed(list(pairs)))
 
     def _body(self, raw: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
-        cells = (
-            _tidy(pl.col(str(self.first_column + int(column)))).alias(column) for column in columns
-        )
+        names = {str(self.first_column + int(column)): column for column in columns}
         rows = raw.lazy().filter(pl.col(ROW) >= self.header_row + self.has_header)
         rows = rows.filter(~pl.col(ROW).is_in(self.subheader)) if self.subheader else rows
-        rows = rows.select(*cells, ROW).filter(pl.any_horizontal(pl.exclude(ROW).is_not_null()))
+        rows = rows.select(_tidy(pl.col(names)), ROW).rename(names)
+        rows = rows.filter(pl.any_horizontal(pl.exclude(ROW).is_not_null()))
         if self.has_header:  # downloads pasted one below the other repeat their header
             differs = (pl.col(c).ne_missing(self.header_of(c) or None) for c in columns)
             rows = rows.filter(pl.any_horizontal(differs))

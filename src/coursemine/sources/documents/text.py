@@ -88,12 +88,12 @@ def _detected(file: File) -> str:
         return "utf_8"
     from charset_normalizer import from_bytes
 
-    best = from_bytes(
-        sample, cp_isolation=list(_ENCODINGS), threshold=100, preemptive_behaviour=False
-    ).best()
-    if best is None:
+    tried = list(_ENCODINGS)
+    fitting = from_bytes(sample, cp_isolation=tried, threshold=100, preemptive_behaviour=False)
+    if not fitting:
         raise _not_text(file.name, None)
-    return best.encoding
+    # Other text is almost never valid UTF-8, however odd its signs look to the detector.
+    return min((match.encoding for match in fitting), key=tried.index)
 
 
 def _telling_sample(file: File) -> bytes:

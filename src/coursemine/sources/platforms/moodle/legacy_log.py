@@ -6,6 +6,7 @@ from coursemine.course.model import CourseData
 from coursemine.language import later
 from coursemine.sources.cells.names import on_distinct
 from coursemine.sources.cells.times import looks_like_times
+from coursemine.sources.documents.glance import columns_like
 from coursemine.sources.documents.table import Table
 from coursemine.sources.options import ReadOptions
 from coursemine.sources.platforms.moodle.entries import BY_NAME, read_entries
@@ -50,7 +51,7 @@ def read(table: Table, options: ReadOptions) -> list[CourseData]:
 
 
 def _action_column(table: Table) -> str | None:
-    return next((c for c in table.columns if share(table.head[c], _ACTION) > 0.5), None)
+    return next(iter(columns_like(table, _ACTION)), None)
 
 
 def _other_columns(table: Table, action: str) -> dict[str, str]:

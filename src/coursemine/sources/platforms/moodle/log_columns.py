@@ -6,11 +6,13 @@ from ipaddress import ip_address
 import polars as pl
 
 from coursemine.sources.cells.times import looks_like_times
+from coursemine.sources.documents.glance import columns_like
 from coursemine.sources.documents.table import Table
 from coursemine.sources.platforms.moodle.descriptions import LOOKS_LIKE, read_descriptions
 
 IP_ADDRESS = r"^(\w{1,3}(\.\w{1,3}){2,3}|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]+)$"
 
+_DESCRIBED = 0.3
 _ORIGIN = r"^(web|ws|cli|restore)$"
 _ENGLISH = {
     "name": "User full name",
@@ -42,15 +44,10 @@ class LogColumns:
         return list(filter(None, what + rest))
 
 
-def description_column(rows: pl.DataFrame, columns: list[str]) -> str | None:
-    shares = {column: share(rows[column], LOOKS_LIKE) for column in columns}
-    return next((column for column in columns if shares[column] > 0.3), None)
-
-
 def looks_like_a_log(table: Table) -> bool:
     """It has Moodle's descriptions, or times and its contexts beside their components."""
     head, columns = table.head, table.columns
-    if description_column(head, columns):
+    if columns_like(table, LOOKS_LIKE, _DESCRIBED):
         return True
     # A table with its author's own actions is better read as it is.
     if table.has("action") or not 4 <= len(columns) <= 12:
@@ -61,7 +58,7 @@ def looks_like_a_log(table: Table) -> bool:
 
 def find_columns(table: Table, head: pl.DataFrame) -> LogColumns:
     """`head` is a sample of the rows."""
-    description = description_column(head, table.columns)
+    description = next((c for c in table.columns if share(head[c], LOOKS_LIKE) > _DESCRIBED), None)
     rest = [column for column in table.columns if column != description]
     times = [column for column in rest if looks_like_times(head[column])]
     times = [column for column in times if share(head[column], IP_ADDRESS) < 0.5]
