@@ -210,7 +210,7 @@ class _Space:
 
 def best_first(by: str) -> pl.Expr:
     """What to sort on. For a p-value, lower is better."""
-    return pl.col(by) * -measure_named(by).ranks
+    return pl.col(by) * -(measure_named(by).ranks or 1)
 
 
 def _ranked(found: pl.DataFrame, search: Search) -> pl.DataFrame:
