@@ -13,6 +13,10 @@ class CoursemineError(Exception):
         if note := python_note(str(self)):
             self.add_note(note)  # shown only in a traceback
 
+    def _render_traceback_(self) -> list[str]:
+        """What a notebook shows."""
+        return [f"{type(self).__name__}: {self}", *getattr(self, "__notes__", ())]
+
 
 class InputError(CoursemineError):
     """A file or other source cannot be read, or is ambiguous."""

@@ -70,7 +70,8 @@ def test_the_core_group_effect(name, other, ask, run, downloads):
 
 @pytest.mark.parametrize("command", THIRD_PAPER)
 def test_fuzzy_rules(command, ask, tmp_path):
-    answer = ask(*command.split(), write_sixty_students(tmp_path), "--target", "Preparation")
+    options = "--target", "Preparation", "--column", "student=Student"
+    answer = ask(*command.split(), write_sixty_students(tmp_path), *options)
     assert same(answer, THIRD_PAPER[command](cm.example("Sixty students")))
 
 

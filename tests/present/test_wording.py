@@ -98,3 +98,20 @@ def test_a_teacher_hears_what_became_of_those_without_a_result():
     assert "6 without a result. Those without a result are listed as Withdrawn." in exhibit.sentence
     # The words restate the mark, so they are no finding about it.
     assert made.impact().rows["activity"].to_list() == ["X"]
+
+
+def test_a_remark_on_many_files_is_made_once():
+    moved = [Note("{file} was moved.", {"file": f"{name}.csv"}) for name in "abcde"]
+    made = cm.Course(replace(course(5).data, notes=(*moved, Note("No roster."))))
+    assert made.notes == [
+        "a.csv was moved. The same holds for b.csv, c.csv and 2 more.",
+        "No roster.",
+    ]
+
+
+def test_a_notebook_shows_an_error_without_its_traceback():
+    with pytest.raises(cm.SettingError) as refused:
+        course(5, {"Ex1": [0]}).where("Ex9")
+    assert refused.value._render_traceback_() == [
+        "SettingError: There is no “Ex9”. The nearest: Ex1."
+    ]

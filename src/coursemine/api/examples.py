@@ -21,7 +21,7 @@ def example(name: str = "Java") -> Course:
     """
     if name == SIXTY_STUDENTS:
         with tempfile.TemporaryDirectory() as folder:
-            return read(write_sixty_students(folder), course=name)
+            return read(write_sixty_students(folder), course=name, columns={"student": "Student"})
     # One key for all of them, so that "enrolled:Java" finds the same students.
     simulated = cache(partial(_simulated, Pseudonyms()))
     return Course(simulated(name), simulated, origin=[name]).with_pass_marks(PASS_MARKS)

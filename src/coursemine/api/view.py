@@ -19,6 +19,7 @@ from coursemine.course.schema import DAY_ZERO
 from coursemine.language import _, language
 from coursemine.present import phrases
 from coursemine.present.document import Exhibit
+from coursemine.present.topics.account import import_notes
 
 
 class View:
@@ -61,7 +62,7 @@ class View:
     @property
     def notes(self) -> list[str]:
         """What the import wants the reader to know."""
-        return [str(note) for note in self.data.notes]
+        return import_notes(self.data)
 
     def where(self, *items: str) -> Self:
         """Only the students for whom every item holds, such as "marked:Exam" or "group:A"."""

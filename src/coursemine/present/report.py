@@ -28,7 +28,7 @@ from coursemine.present.html import report_html
 from coursemine.present.pdf import report_pdf
 from coursemine.present.spreadsheets import report_workbook
 from coursemine.present.topics import together, when
-from coursemine.present.topics.account import account_exhibits
+from coursemine.present.topics.account import account_exhibits, import_notes
 from coursemine.present.topics.findings import finding_exhibits, nothing_found, rule_evidence
 from coursemine.present.topics.leaving import drop_off_exhibits
 from coursemine.present.topics.marks import impact_exhibits, marks_exhibits, no_mark
@@ -62,7 +62,7 @@ def report(
             "counted",
             _("Who was counted?"),
             account_exhibits(cohort, counted),
-            notes=_notes(cohort),
+            notes=import_notes(cohort.data),
         ),
         _use(cohort, calendar),
         _staying(cohort, outcome, series, found, calendar),
@@ -98,10 +98,6 @@ def _subtitle(cohort: Cohort, calendar: Timeline) -> str:
     first, last = (phrases.day(cohort, week) for week in (term[0], term[-1]))
     weeks = _("weeks of {first} to {last}", first=first, last=last)
     return f"{phrases.population(cohort)} · {weeks}"
-
-
-def _notes(cohort: Cohort) -> list[str]:
-    return [str(note) for note in cohort.data.notes]
 
 
 def _figures(counted: Summary, calendar: Timeline) -> list[tuple[str, str]]:

@@ -1,6 +1,6 @@
 """Who was counted, and what became of each file."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import datetime
@@ -13,7 +13,7 @@ from coursemine.analysis.cohort import Cohort
 from coursemine.analysis.summary import Summary
 from coursemine.course.model import CourseData, FileAccount
 from coursemine.course.schema import DAY_ZERO
-from coursemine.language import _, ngettext
+from coursemine.language import Note, _, ngettext
 from coursemine.present import formats, phrases
 from coursemine.present.document import Exhibit, Table
 from coursemine.present.words import word
@@ -21,6 +21,22 @@ from coursemine.present.words import word
 
 def account_exhibits(cohort: Cohort, summary: Summary) -> list[Exhibit]:
     return [_people(cohort, summary), _files(cohort)]
+
+
+def import_notes(data: CourseData) -> list[str]:
+    """A remark that holds for many files is made once."""
+    alike = defaultdict(list)
+    for note in data.notes:
+        others = tuple(pair for pair in note.values.items() if pair[0] != "file")
+        alike[note.template, others].append(note)
+    return [_for_all(notes) for notes in alike.values()]
+
+
+def _for_all(notes: Sequence[Note]) -> str:
+    first, *more = notes
+    files = [str(note.values["file"]) for note in more if note != first]
+    also = files and _("The same holds for {files}.", files=formats.listed(files, 3))
+    return formats.sentences(str(first), also)
 
 
 def file_rows(data: CourseData) -> list[dict[str, Any]]:
