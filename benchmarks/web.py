@@ -8,6 +8,7 @@ SIZE is class, oulad, large or tenfold. Its downloads are generated on the first
 
 import argparse
 import random
+import shutil
 import statistics
 import tempfile
 import threading
@@ -17,6 +18,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from benchmarks.web_visitor import Visitor, peak_megabytes, serving, signed_in
+from coursemine import Warehouse
 from coursemine.examples import write_course
 from coursemine.web.config import Config
 from coursemine.web.startup import prepare
@@ -49,28 +51,33 @@ def row(name, *seconds):
     print(f"| {name} |", " | ".join(f"{s * 1000:,.0f}" for s in seconds), "|", flush=True)
 
 
-def one_course(home, size, parts):
-    from coursemine.web.courses import warehouse
+def copy_imported(size, home):
+    """From a warehouse that is kept, since the largest import takes longer than its pages."""
+    kept = KEPT / f"{size}-home"
+    if not Warehouse(kept).stored():
+        Warehouse(kept).import_files(downloads_of(size))
+    shutil.copytree(kept, home, dirs_exist_ok=True)
 
-    files = downloads_of(size)
+
+def one_course(home, size, parts):
     if "upload" not in parts:
-        warehouse().import_files(files)
+        copy_imported(size, home)
     with serving(home) as (port, server):
         teacher = Visitor(port, signed_in("teacher", "teacher", "provider", administrator=True))
         if "upload" in parts:
             print("| upload | sent | understood | stored | findings | in all |")
-            steps = teacher.upload(files)
+            steps = teacher.upload(downloads_of(size))
             row(size, *steps, sum(steps))
-        course = warehouse().stored()[0]
+        course = Warehouse(home).stored()[0]
         print(f"{course.name}: {course.students:,} students, {course.events:,} events")
         student = Visitor(port, signed_in("student", student_of=course))
-        item = quote(warehouse().course(course.id).cohort.activities[0].text)
+        item = quote(Warehouse(home).course(course.id).cohort.activities[0].text)
         if "pages" in parts:
             pages(teacher, student, course.id, item)
         if "filtered" in parts:
-            print("| with a filter | first visit | with its charts |")
+            print("| with a filter | first visit |")
             for page in PAGES[:-2]:
-                row(page, *teacher.visit(f"/courses/{course.id}/{page}/?where={item}"))
+                row(page, teacher.visit(f"/courses/{course.id}/{page}/?where={item}"))
         if "downloads" in parts:
             downloads(teacher, course.id)
         print(f"the server's peak memory: {peak_megabytes(server):,.0f} MB")
@@ -82,11 +89,10 @@ def pages(teacher, student, course_id, item):
     more += [f"outlook/?against={course_id}", "settings/"]
     addresses = [f"{course}/{page}" for page in (*(f"{name}/" for name in PAGES), *more)]
     addresses += ["/", f"/question/?did={item}", "/totals/"]
-    print("| page | first visit | with its charts | again, with its charts |")
+    print("| page | first visit | again |")
     for visitor, address in [*((teacher, one) for one in addresses), (student, f"{course}/me/")]:
         first, *later = (visitor.visit(address) for _visit in range(4))
-        again = statistics.median(whole for _page, whole in later)
-        row(address.removeprefix(course).partition("?")[0], *first, again)
+        row(address.removeprefix(course).partition("?")[0], first, statistics.median(later))
     rules = f"{course}/rules/?min_confidence=0."
     moves = [teacher.get(f"{rules}{n}", {"HX-Request": "true"})[1] for n in range(51, 99, 4)]
     row("a new threshold: median, slowest", statistics.median(moves), max(moves))
@@ -124,9 +130,8 @@ def crowd(home, pause):
         stop.set()
         visits = [visit for user in users for visit in user.result()]
         print(f"{len(visits)} visits and no error; imports begun: {importing.result()}")
-    for name, seconds in zip(("page", "with its charts"), zip(*visits, strict=True), strict=True):
-        cuts = statistics.quantiles(seconds, n=20)
-        print(f"{name}: median {cuts[9] * 1000:.0f} ms, 95th percentile {cuts[18] * 1000:.0f} ms")
+    cuts = statistics.quantiles(visits, n=20)
+    row("median, 95th percentile, slowest", cuts[9], cuts[18], max(visits))
 
 
 def browse(visitor, chance, pause, stop):

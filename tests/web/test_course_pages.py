@@ -36,7 +36,7 @@ def test_each_page_has_a_sentence_and_a_table_for_each_chart_and_all_download(si
     assert response.status_code == 200
     assert not re.search(r"--[a-z]", text_of(response))
     for part in re.split(r'<(?:section class="card|li class="finding)"', response.text)[1:]:
-        assert "<picture" not in part or ("<p>" in part and "<table" in part)
+        assert 'class="chart"' not in part or ("<p>" in part and "<table" in part)
     downloads = links(response, "/download/")
     assert len(downloads) >= (5 if "<table" in response.text else 3)
     # Drawing is slow, so one picture of each form stands for the others.

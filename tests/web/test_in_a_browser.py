@@ -144,6 +144,6 @@ def test_pages_meet_wcag_and_fit_a_phone(site, visit, who, addresses):
     page = visit(who, **PHONE)
     for address in addresses:
         page.goto(address.format(java=site.java.id))
-        drawn = "[...document.images].every(i => i.loading == 'lazy' || i.naturalWidth)"
-        assert page.evaluate(drawn), address
+        for chart in page.locator("div.chart").all():
+            expect(chart.locator("svg:visible")).to_have_count(1)
         check_access(page)

@@ -1,7 +1,9 @@
 """What every template can use."""
 
+from collections.abc import Callable
 from datetime import date, datetime
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from django.contrib.messages import get_messages
 from django.http import HttpRequest
@@ -10,6 +12,7 @@ from django.urls import reverse
 from jinja2 import Environment, StrictUndefined
 
 from coursemine.analysis.notation import quote
+from coursemine.api.result import Result
 from coursemine.language import LANGUAGES, _, language, ngettext
 from coursemine.present import formats, html
 from coursemine.present.charts import pictures
@@ -18,6 +21,8 @@ from coursemine.version import VERSION
 from coursemine.web.offers import offer
 from coursemine.web.one_rule import RuleInFull
 from coursemine.web.pass_marks import needs_pass_mark
+
+_drawn: WeakKeyDictionary[Result, tuple[str, str]] = WeakKeyDictionary()
 
 
 def environment(**options: Any) -> Environment:
@@ -35,6 +40,7 @@ def environment(**options: Any) -> Environment:
         static=lambda name: f"{static(name)}?v={VERSION}",
         get_messages=get_messages,
         changed_query=changed_query,
+        drawn_once=drawn_once,
         offer=offer,
         quote=quote,
         pictures=pictures,
@@ -52,6 +58,14 @@ def changed_query(request: HttpRequest, **changes: str | list[str]) -> str:
     for name, value in changes.items():
         query.setlist(name, [value] if isinstance(value, str) else value)
     return f"{request.path}?{query.urlencode()}"
+
+
+def drawn_once(result: Result, address: str, caller: Callable[[], str]) -> str:
+    """The exhibits of a kept result are the same for all who may see them at this address."""
+    last = _drawn.get(result)
+    if not last or last[0] != address:
+        last = _drawn[result] = address, caller()
+    return last[1]
 
 
 def _day(day: date | None) -> str:
