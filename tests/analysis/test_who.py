@@ -2,7 +2,6 @@ import json
 
 import polars as pl
 import pytest
-from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -10,10 +9,9 @@ import coursemine as cm
 from coursemine.api.roster import Roster
 from coursemine.api.understood import Remembering
 from coursemine.api.who import Whom, who
-from coursemine.cli import main
 from coursemine.course.build import build
 from coursemine.course.pseudonyms import Pseudonyms
-from coursemine.examples import paper_courses, write_examples
+from coursemine.examples import paper_courses
 
 KEY = Pseudonyms()
 
@@ -30,20 +28,20 @@ def found(result):
 
 
 @pytest.fixture(scope="module")
-def files(tmp_path_factory):
-    return sorted(write_examples(tmp_path_factory.mktemp("who"))["Java"].iterdir())
+def files(downloads):
+    return sorted(downloads["Java"].iterdir())
 
 
 @pytest.fixture(scope="module")
-def ask(files):
+def naming(files):
     pseudonyms = Remembering()
     course = cm.read(*files, pseudonyms=pseudonyms)
     roster = Roster.remembered(course.data, pseudonyms)
     return course, lambda **whom: who(course, Whom(**whom), roster, pseudonyms).rows
 
 
-def test_each_group_has_as_many_as_its_count(ask):
-    course, named = ask
+def test_each_group_has_as_many_as_its_count(naming):
+    course, named = naming
     steps = course.core_group().rows.drop_nulls("left_core")
     assert steps["left_core"].sum()
     for label, count in steps.select("label", "left_core").rows():
@@ -55,7 +53,7 @@ def test_each_group_has_as_many_as_its_count(ask):
     assert named(group="never-came").height == fared["never_came"]
 
 
-def test_the_right_students_are_named_and_the_unknown_are_counted(tmp_path):
+def test_the_right_students_are_named_and_the_unknown_are_counted(ask, tmp_path):
     table = tmp_path / "class.csv"
     table.write_text(
         "Name,Ex1,Ex2,Ex3\nIda Berg,1,1,1\nJo Lund,1,0,1\nKai Moor,1,1,0\nLi Wen,0,1,0\n"
@@ -63,8 +61,7 @@ def test_the_right_students_are_named_and_the_unknown_are_counted(tmp_path):
     )
 
     def names(*words):
-        done = CliRunner().invoke(main, ["who", str(table), "--format", "json", *words])
-        answer = json.loads(done.stdout)
+        answer = ask("who", table, *words)
         return [row["name"] for row in answer["rows"]], " ".join(answer["notes"])
 
     assert names("--at", "Ex2", "--series", "Ex1,Ex2")[0] == ["Jo Lund"]
@@ -73,20 +70,19 @@ def test_the_right_students_are_named_and_the_unknown_are_counted(tmp_path):
     assert "cannot tell this: 1" in notes
 
 
-def test_the_command_on_the_warehouse_takes_any_download_as_the_roster(files, tmp_path):
+def test_the_command_on_the_warehouse_takes_any_download_as_the_roster(run, ask, files, tmp_path):
     cm.Warehouse(tmp_path).import_files(files)
     simulated = next(course for course in paper_courses() if course.short_name == "Java")
     students = simulated.people.filter("student").select("first", "last").rows()
-    words = ["who", "--course", "Java", "--home", str(tmp_path), "--format", "json"]
-    assert "--roster" in CliRunner().invoke(main, words).stderr
+    words = ["who", "--course", "Java", "--home", tmp_path]
+    assert "--roster" in run(*words, code=2).stderr
     for file in files:
-        done = CliRunner().invoke(main, [*words, "--roster", str(file)])
-        rows = json.loads(done.stdout)["rows"]
+        rows = ask(*words, "--roster", file)["rows"]
         named = {frozenset(row["name"].split()) for row in rows if row["name"]}
         assert len(rows) == len(students)
         assert named, file.name
         assert named <= set(map(frozenset, students)), file.name
-    refused = CliRunner().invoke(main, [*words, "--roster", str(file), "-o", str(file)])
+    refused = run(*words, "--roster", file, "-o", file, code=2)
     assert "being read" in refused.stderr
 
 

@@ -78,9 +78,7 @@ class Course(View):
     def marks(self) -> Result:
         """Statistics of each graded item."""
         rows = marks(self.cohort)
-        return self._result(
-            rows, lambda: results.marks_exhibits(self.cohort, rows), notes=results.remarks(rows)
-        )
+        return self._result(rows, lambda: results.marks_exhibits(rows), notes=results.remarks(rows))
 
     def impact(self, mark: str | None = None, items: Items = ()) -> Result:
         """Marks of each activity's users and of the others. `mark` may be "passed:Exam"."""

@@ -158,7 +158,7 @@ def _staying(
 
 
 def _marks(cohort: Cohort, outcome: Outcome | None) -> Section:
-    exhibits = marks_exhibits(cohort, marks(cohort))
+    exhibits = marks_exhibits(marks(cohort))
     if outcome:
         exhibits += impact_exhibits(impact(cohort, outcome))
     lead = no_mark(cohort, outcome) or ""

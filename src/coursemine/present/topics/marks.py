@@ -21,7 +21,7 @@ _GAPS = ("difference", "adjusted_difference", "low", "high")
 _IMPACT = ("label", "users", "marked", "mean", "mean_others", *_GAPS)
 
 
-def marks_exhibits(cohort: Cohort, marks: pl.DataFrame) -> list[Exhibit]:
+def marks_exhibits(marks: pl.DataFrame) -> list[Exhibit]:
     given = marks.filter(pl.col("marked") > 0)
     if given.is_empty():
         sentence = _("None of these students has a mark in the files. The gradebook holds them.")
