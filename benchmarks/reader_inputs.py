@@ -10,7 +10,7 @@ import polars as pl
 
 from coursemine.examples import write_course
 
-ITEMS = 20
+ITEMS, WIDE_COLUMNS = 20, 2_000
 SITE = "https://lms.example.edu"
 ROW, WHO, WHAT, TIME = pl.col("row"), pl.col("who"), pl.col("what"), pl.col("time")
 SCORE = (ROW * 7919 % 101) / 10
@@ -94,6 +94,25 @@ def student_table(folder, rows):
     uses = {f"Ex{n}": (ROW * 31 + n) % 7 % 2 for n in range(ITEMS // 2)}
     scores = dict(list(marks("Test {}").items())[: ITEMS // 2])
     save(folder / "t.csv", roster(rows), {"Student": WHO, "Name": NAME, **uses, **scores})
+
+
+def wide_table(folder, rows):
+    cells = np.random.default_rng(7).integers(0, 2, (rows, WIDE_COLUMNS))
+    uses = pl.DataFrame(cells, schema=[f"Ex{n}" for n in range(WIDE_COLUMNS)])
+    roster(rows).select(Email=EMAIL, Exam=SCORE).hstack(uses).write_csv(folder / "t.csv")
+
+
+def wide_gradebook(folder, rows):
+    cells = np.random.default_rng(7).integers(-100, 1001, (rows, WIDE_COLUMNS)) / 100
+    scores = pl.DataFrame(cells, schema=[f"Quiz: Ex{n} (Real)" for n in range(WIDE_COLUMNS)])
+    scores = scores.cast(pl.String).select(pl.all().str.replace("^-.*", "-"))
+    people = roster(rows).select(pl.format("Given{}", WHO).alias("First name"), Surname=NAME)
+    people.hstack(scores).write_csv(folder / "t.csv")
+
+
+def event_parquet(folder, rows):
+    events = clicks(rows).select("time", user=EMAIL, activity=pl.format("Activity {}", WHAT))
+    events.write_parquet(folder / "t.parquet")
 
 
 def event_table(folder, rows):

@@ -31,6 +31,7 @@ CASES = {
     "moodle-log-table": (rarer.log_table, LONG),
     "moodle-backup": (rarer.backup, LONG),
     "event-table": (inputs.event_table, LONG),
+    "event-table-parquet": (inputs.event_parquet, LONG),
     "marks-table": (inputs.marks_table, LONG),
     "canvas-activity": (inputs.canvas_activity, LONG),
     "canvas-data2": (inputs.canvas_data2, LONG),
@@ -48,6 +49,8 @@ CASES = {
     "canvas-gradebook": (inputs.canvas_gradebook, WIDE),
     "blackboard": (inputs.blackboard, WIDE),
     "brightspace-gradebook": (inputs.brightspace_gradebook, WIDE),
+    "2000-activities": (inputs.wide_table, (300, 3_000)),
+    "2000-marks": (inputs.wide_gradebook, (300, 3_000)),
     "2gb": (inputs.moodle(LOG), (9_500_000,)),
 }
 
