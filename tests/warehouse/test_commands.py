@@ -27,6 +27,7 @@ def test_from_import_to_forget(run, downloads, tmp_path):
     assert "events.parquet" in run("export", "-o", tmp_path / "out").stdout
     assert "--yes" in run("retention", "1d", code=2).stderr
     assert "until you remove it" in run("retention").stdout
+    assert "no source" in run("forget", "--source", "nowhere", code=2).stderr
     assert "Removed" in run("forget", "--course", "Java").stdout
     assert "Courses checked: 1" in run("check").stdout
     (tmp_path / "home/key").unlink()
@@ -38,7 +39,9 @@ def test_from_import_to_forget(run, downloads, tmp_path):
     [
         (["forget"], "Give one of"),
         (["forget", "--student", "1", "--course", "A"], "Give one of"),
-        (["forget", "--source", "nowhere"], "no source"),
+        (["forget", "--source", "nowhere"], "no warehouse in"),
+        (["export", "-o", "nowhere"], "no warehouse in"),
+        (["sync", "--status", "uni"], "coursemine connect"),
         (["sync"], "coursemine connect"),
         (["sync", "--every", "often"], "15m"),
         (["usage", "--course", "Java"], "coursemine import"),
@@ -93,6 +96,18 @@ def test_a_password_is_in_no_output_and_only_in_the_private_file(run, final_site
     run("forget", "--connection", "uni")
     assert b"s3cret" not in holders[0].read_bytes()
     assert len(warehouse.stored()) == 3
+
+
+def test_a_missing_password_is_asked_for_by_its_variable(run, final_site):
+    url = final_site.server.url(final_site.database)
+    assert "COURSEMINE_SECRET_UNI" in run("connect", "uni", url, code=2).stderr
+
+
+def test_a_chosen_course_that_the_site_lacks_is_told(run, final_site, warehouse):
+    final_site.connect(warehouse, courses=["JAVA-WS25", "JAVA-WS52"])
+    done = run("sync")
+    assert "1 of 1 courses" in done.stdout
+    assert done.stderr.count("no course") == done.stderr.count("“JAVA-WS52”") == 1
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs file modes")

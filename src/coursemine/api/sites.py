@@ -3,11 +3,11 @@
 import ipaddress
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
-from coursemine.errors import SettingError
+from coursemine.errors import InputError, SettingError
 from coursemine.language import _
 from coursemine.sources.platforms.moodle_site import server, service, web
 from coursemine.sources.platforms.moodle_site.database import Database
@@ -45,7 +45,19 @@ def split_secret(url: str, *, allow_http: bool) -> tuple[str, str | None]:
 
 @contextmanager
 def database_of(connection: Connection) -> Iterator[Database]:
-    with server.connected(connection.url, connection.secret(), connection.prefix) as link:
+    with ExitStack() as opened:
+        password = connection.secret()
+        try:
+            link = opened.enter_context(
+                server.connected(connection.url, password, connection.prefix)
+            )
+        except InputError as error:
+            advice = _(
+                "No password was given. Put it into the environment variable {name}, or give "
+                "--secret-file.",
+                name=connection.variable,
+            )
+            raise error if password else InputError(f"{error} {advice}") from None
         yield Database(link)
 
 

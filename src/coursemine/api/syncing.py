@@ -3,7 +3,7 @@
 import logging
 import re
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
@@ -44,8 +44,7 @@ def sync(store: Store, connection: Connection) -> SyncStatus:
         store.pseudonyms(connection.source)  # the key must count before any file is written
         with store.change() as change:
             connection = _current(change, connection)
-            read = _from_database if is_database(connection) else _from_web
-            courses, changed = read(change, connection, Pseudonyms(connection.source, change.key))
+            courses, changed = _read(change, connection)
             retention.enforce_daily(change)
             done = replace(
                 attempt,
@@ -91,19 +90,26 @@ def _site(connection: Connection) -> sites.Site:
     )
 
 
-def _from_database(
-    change: Change, connection: Connection, pseudonyms: Pseudonyms
-) -> tuple[int, int]:
-    """How many courses there are, and how many of them changed."""
+def _read(change: Change, connection: Connection) -> tuple[int, int]:
+    """Returns how many courses the connection has, and how many of them changed."""
+    is_first = status(change.catalogue, connection).last_success is None
+    run = Sync(change, connection.source, reads_log=is_database(connection), is_first=is_first)
+    wanted = _Wanted(connection, run)
+    read = _from_database if is_database(connection) else _from_web
+    courses = read(change, connection, run, wanted)
+    wanted.warn_of_unmet()
+    return courses, run.changed
+
+
+def _from_database(change: Change, connection: Connection, run: Sync, wanted: "_Wanted") -> int:
     saved = change.catalogue.get("sync progress", connection.name)
-    run = Sync(change, connection.source, reads_log=True, is_first=saved is None)
     progress = _restored(saved, run) if saved else Progress()
     with database_of(connection) as database:
         zone = connection.timezone or database.timezone()
-        found = database.changes(progress, _wanted(connection, run))
-        changed = run.store(_arrivals(found, pseudonyms, zone))
+        found = database.changes(progress, wanted)
+        run.store(_arrivals(found, Pseudonyms(connection.source, change.key), zone))
     change.catalogue.set("sync progress", connection.name, _to_save(progress, run))
-    return len(progress.courses.keys() & run.courses.keys()), changed
+    return len(progress.courses.keys() & run.courses.keys())
 
 
 def _to_save(progress: Progress, run: Sync) -> dict[str, Any]:
@@ -125,15 +131,14 @@ def _restored(saved: Mapping[str, Any], run: Sync) -> Progress:
     return progress
 
 
-def _from_web(change: Change, connection: Connection, pseudonyms: Pseudonyms) -> tuple[int, int]:
-    is_first = status(change.catalogue, connection).last_success is None
-    run = Sync(change, connection.source, reads_log=False, is_first=is_first)
+def _from_web(change: Change, connection: Connection, run: Sync, wanted: "_Wanted") -> int:
     with services_of(connection) as link:
-        found = list(web.read_courses(link, _wanted(connection, run)))
+        found = list(web.read_courses(link, wanted))
     if not found:
         log.warning(_("The token's owner teaches no course that could be read."))
     zone = connection.timezone or change.catalogue.timezone(connection.source)
-    return len(found), run.store(_arrivals(found, pseudonyms, zone))
+    run.store(_arrivals(found, Pseudonyms(connection.source, change.key), zone))
+    return len(found)
 
 
 def _arrivals(
@@ -144,12 +149,22 @@ def _arrivals(
         yield Arrival(str(course.id), records.title(course.name), make)
 
 
-def _wanted(connection: Connection, run: Sync) -> Callable[[int, str], bool]:
-    def wanted(lms_id: int, short_name: str) -> bool:
-        chosen = not connection.courses or bool({str(lms_id), short_name} & {*connection.courses})
-        return chosen and not run.is_forgotten(str(lms_id))
+class _Wanted:
+    """Says which of the site's courses to read."""
 
-    return wanted
+    def __init__(self, connection: Connection, run: Sync) -> None:
+        self._chosen, self._run = set(connection.courses), run
+        self._unmet = set(self._chosen)
+
+    def __call__(self, lms_id: int, short_name: str) -> bool:
+        names = {str(lms_id), short_name}
+        self._unmet -= names
+        is_chosen = not self._chosen or not self._chosen.isdisjoint(names)
+        return is_chosen and not self._run.is_forgotten(str(lms_id))
+
+    def warn_of_unmet(self) -> None:
+        for name in sorted(self._unmet):
+            log.warning(_("Moodle offers no course with the id or short name “{name}”.", name=name))
 
 
 def _without_secret(text: str, connection: Connection) -> str:

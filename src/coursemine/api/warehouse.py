@@ -87,6 +87,7 @@ class Warehouse:
         self, folder: File, format: str = "parquet", *, courses: CourseNames = ()
     ) -> list[Path]:
         """Write the tables of `sql` as Parquet or CSV files."""
+        self._store.require_made()
         return self._on_tables(courses, lambda tables: export(tables, Path(folder), format))
 
     def import_files(
@@ -164,14 +165,17 @@ class Warehouse:
         from coursemine.api import syncing
 
         chosen = connections.chosen(self._store.home, connection_names)
+        if not chosen:
+            raise connections.none_yet()
         return [syncing.sync(self._store, connection) for connection in chosen]
 
-    def sync_status(self) -> list[SyncStatus]:
-        """How each connection's last sync went."""
+    def sync_status(self, *connection_names: str) -> list[SyncStatus]:
+        """How the last sync of these connections, or of all, went."""
         from coursemine.api import syncing
 
+        chosen = connections.chosen(self._store.home, connection_names)
         with self._store.catalogue() as view:
-            return [syncing.status(view, c) for c in connections.load(self._store.home).values()]
+            return [syncing.status(view, connection) for connection in chosen]
 
     def forget(
         self,
@@ -189,6 +193,7 @@ class Warehouse:
         given = [what is not None for what in (student, course, connection)]
         if sum(given) > 1 or not (any(given) or source):
             raise SettingError(_("Give one of --student, --course, --source and --connection."))
+        self._store.require_made()
         with self._store.change() as change:
             if student is not None:
                 touched = forget_student(change, str(student), source)

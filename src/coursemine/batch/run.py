@@ -27,6 +27,7 @@ from coursemine.warehouse import names
 from coursemine.warehouse.catalogue import StoredCourse
 from coursemine.warehouse.home import Home
 from coursemine.warehouse.names import CourseName
+from coursemine.warehouse.store import Store
 
 
 def analyse_all(
@@ -64,9 +65,7 @@ def analyse_all(
     )
     spread = _spread(workers, scheduler, executor)
     results = Results(Warehouse(home), Folder(Path(folder)), selection, mark)
-    if not Home(results.warehouse.home).catalogue.exists():
-        # A mistyped home must not pass for one whose courses were forgotten.
-        raise names.no_courses()
+    Store(Home.at(home)).require_made()
     wanted = names.several(courses)
     with results.folder.held():
         stored = results.warehouse.stored()

@@ -79,15 +79,17 @@ def seconds(_context: click.Context, _option: click.Parameter, given: str | None
 
 @click.command()
 @click.argument("names", nargs=-1)
-@click.option("--every", metavar="TIME", callback=seconds, help="Keep running, such as every 15m.")
+@click.option(
+    "--every", metavar="TIME", callback=seconds, help="Keep running, such as every 15m."
+)
 @click.option("--status", is_flag=True, help="Only show how the last syncs went.")
 @home_option
 def sync(names: tuple[str, ...], every: int | None, status: bool, home: Path | None) -> None:
     """Bring the warehouse up to date from its connections."""
     warehouse = opened(home)
     if status:
-        for last in warehouse.sync_status():
-            click.echo(_line(last))
+        lines = [_line(last) for last in warehouse.sync_status(*names)]
+        click.echo("\n".join(lines) or "There is no connection yet.")
     elif every:
         _keep_syncing(warehouse, names, every)
     elif failures := _sync_once(warehouse, names):

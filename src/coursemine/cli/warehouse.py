@@ -137,6 +137,9 @@ def check(home: Path | None) -> None:
     found = warehouse.check()
     if not found.ok:
         raise WarehouseError("\n".join(found.problems))
+    if not found.courses:
+        click.echo(f"There are no courses in {warehouse.home}, so there is nothing to check.")
+        return
     click.echo(f"The warehouse in {warehouse.home} is sound. Courses checked: {found.courses}.")
 
 

@@ -92,8 +92,12 @@ def _read_secret(path: Path) -> str:
 def chosen(home: Home, names: Sequence[str]) -> list[Connection]:
     """The connections of these names, or all."""
     known = load(home)
-    if not known:
-        raise SettingError(_("There is no connection yet. Add one with `coursemine connect`."))
+    if names and not known:
+        raise none_yet()
     if set(names) - known.keys():
         raise SettingError(_("The connections are: {names}.", names=", ".join(known)))
     return [known[name] for name in names or known]
+
+
+def none_yet() -> SettingError:
+    return SettingError(_("There is no connection yet. Add one with `coursemine connect`."))

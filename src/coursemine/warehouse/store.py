@@ -136,6 +136,16 @@ class Store:
         finally:
             lock.release()
 
+    def require_made(self) -> None:
+        """A mistyped folder must not pass for a warehouse whose courses were all forgotten."""
+        if not self.home.catalogue.exists():
+            problem = _(
+                "There is no warehouse in {folder}. Check --home, or make one with "
+                "`coursemine import`.",
+                folder=self.home.folder,
+            )
+            raise SettingError(problem)
+
     def require_catalogue(self) -> None:
         """A fresh catalogue would make every stored file a stray, and strays are deleted."""
         with self.catalogue() as view:

@@ -55,12 +55,17 @@ class Sync:
     def is_forgotten(self, lms_id: str) -> bool:
         return bool(self._change.catalogue.get("forgotten courses", f"{self._source}:{lms_id}"))
 
-    def store(self, arrivals: Iterable[Arrival]) -> int:
-        """Returns the number of courses whose data changed."""
+    @property
+    def changed(self) -> int:
+        return sum(c.revision != self._revisions.get(c.id) for c in self.courses.values())
+
+    def store(self, arrivals: Iterable[Arrival]) -> None:
+        """Workers merge and write the files. Only this thread may touch the catalogue."""
         waiting: deque[tuple[str, Future[_Outcome]]] = deque()
         pool = ThreadPoolExecutor(_WORKERS)
         try:
             for arrival in arrivals:
+                # A course comes again in each round of a long log, and builds on the last.
                 while len(waiting) > _WAITING or arrival.lms_id in dict(waiting):
                     self._record(*waiting.popleft())
                 waiting.append(
@@ -71,7 +76,6 @@ class Sync:
         finally:
             pool.shutdown(cancel_futures=True)
         self._forgotten.save(self._change.catalogue)
-        return sum(c.revision != self._revisions.get(c.id) for c in self.courses.values())
 
     def _entry(self, arrival: Arrival) -> StoredCourse:
         course = self.courses.get(arrival.lms_id)
