@@ -1,9 +1,15 @@
-from datetime import date, timedelta
+from dataclasses import replace
+from datetime import date, datetime, timedelta
 
+import polars as pl
 import pytest
 
+from coursemine.course import schema
+from coursemine.course.build import conform
 from coursemine.errors import SettingError
 from coursemine.warehouse.retention import days_of
+from tests import made_up
+from tests.batch.courses import store
 from tests.warehouse.expected import FORMAL, JAVA, contents, revisions, stored_bytes
 
 SEAN = {
@@ -140,6 +146,21 @@ def test_retention_keeps_a_running_course_whole_but_not_those_who_left_long_ago(
     assert course.population.n == 56
     assert course.usage().rows.filter(activity="TrEx01")["viewed"].item() == 37
     assert "former" not in course.data.people["role"]
+
+
+def test_retention_finds_an_old_attempt_beside_a_log_that_is_recent(warehouse):
+    data = made_up.course(6, {"Ex1": range(1, 6)}).data
+    now = datetime.now()
+    old = pl.DataFrame({"person": [0], "activity": [0], "started": [now - timedelta(days=400)]})
+    data = replace(
+        data,
+        people=data.people.with_columns(active=pl.col("person") > 0),
+        events=data.events.with_columns(time=pl.lit(now, schema.TIME)),
+        attempts=conform("attempts", old),
+    )
+    store(warehouse, {"Logic": data})
+    assert warehouse.set_retention("1y") == []
+    assert warehouse.course("Logic").data.people.height == 5
 
 
 def test_an_import_obeys_the_retention_period(warehouse, table):

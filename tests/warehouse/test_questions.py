@@ -1,8 +1,12 @@
 """SQL, exports, and the five questions of docs/tables.md."""
 
+import _thread
 import json
+import math
 import re
 import shlex
+import signal
+import threading
 from dataclasses import replace
 from pathlib import Path
 
@@ -106,6 +110,20 @@ def test_sql_has_limits(logic):
     assert logic.sql("FROM range(5)", max_rows=5).complete
     with pytest.raises(LimitError, match=r"0\.1 seconds"):
         logic.sql("SELECT sum(hash(range)) FROM range(1000000000000)", max_seconds=0.1)
+
+
+def test_ctrl_c_stops_a_query(logic, monkeypatch):
+    run = sql._portable
+
+    def pressed_meanwhile(relation):
+        threading.Timer(0.2, _thread.interrupt_main).start()
+        return run(relation)
+
+    monkeypatch.setattr(sql, "_portable", pressed_meanwhile)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):  # or the query would run for hours
+        logic.sql("SELECT sum(hash(range)) FROM range(1000000000000)", max_seconds=math.inf)
+    signal.signal(signal.SIGINT, before)
 
 
 def test_any_answer_can_be_written_in_every_format(logic):

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from coursemine import sources
+from coursemine.api.understood import Remembering
 from coursemine.course.model import CourseData
 from coursemine.course.pseudonyms import Pseudonyms
 from coursemine.warehouse import names, retention, sites
@@ -27,7 +28,7 @@ def import_files(
     same_person: Mapping[str, str] | None,
     reading: Mapping[str, Any],
 ) -> list[Imported]:
-    pseudonyms, parts = read_for(store, files, source or _source_of(store, course), reading)
+    pseudonyms, parts = _read(store, files, source or _source_of(store, course), reading)
     pairs = pseudonyms.ties(same_person)
     with store.change() as change:
         imported = Import(change, pseudonyms, parts, replace=replace, same_person=pairs).add(course)
@@ -35,7 +36,7 @@ def import_files(
     return imported
 
 
-def read_for(
+def _read(
     store: Store, files: Files, source: str | None, reading: Mapping[str, Any]
 ) -> tuple[Pseudonyms, list[CourseData]]:
     """Without a `source`, for the one that has the files' site already, or else for the default."""
@@ -44,14 +45,21 @@ def read_for(
         return sources.read(files, sources.ReadOptions(pseudonyms=pseudonyms, **reading))
 
     pseudonyms = store.pseudonyms(source or DEFAULT_SOURCE)
-    if source or sites.shared_sources(store.courses()) <= {DEFAULT_SOURCE}:
+    if source:
         return pseudonyms, read(pseudonyms)
-    from coursemine.api.understood import Remembering
-
     parts = read(remembering := Remembering(DEFAULT_SOURCE, pseudonyms.key))
-    found = sites.source_of(store, _site(parts, remembering.plain), pseudonyms.key, DEFAULT_SOURCE)
+    if (found := source_for(store, parts, remembering)) == DEFAULT_SOURCE:
+        return pseudonyms, parts
     pseudonyms = Pseudonyms(found, pseudonyms.key)
-    return pseudonyms, parts if found == DEFAULT_SOURCE else read(pseudonyms)
+    return pseudonyms, read(pseudonyms)
+
+
+def source_for(store: Store, parts: Sequence[CourseData], remembering: Remembering) -> str:
+    """The source that has the site of these parts, or else the one that they were read for."""
+    if sites.shared_sources(store.courses()) <= {remembering.source}:
+        return remembering.source
+    site = _site(parts, remembering.plain)
+    return sites.source_of(store, site, remembering.key, remembering.source)
 
 
 def _source_of(store: Store, course: str | None) -> str | None:

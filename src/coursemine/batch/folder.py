@@ -17,13 +17,8 @@ from coursemine.batch.task import Analysed
 from coursemine.errors import SettingError
 from coursemine.language import _
 
-INDEX, WORKBOOK, JSON, TABLES, REPORTS = (
-    "index.html",
-    "tables.xlsx",
-    "tables.json",
-    "tables",
-    "reports",
-)
+INDEX, WORKBOOK, JSON = "index.html", "tables.xlsx", "tables.json"
+TABLES, REPORTS = "tables", "reports"
 _REPORT_NAME = re.compile(r"\d+-[a-z0-9-]*\.html")
 _LONGEST_NAME = 48
 

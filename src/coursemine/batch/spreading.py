@@ -27,11 +27,11 @@ def on_cores(count: int, tasks: Sequence[Task], *, politely: bool = False) -> Fi
     waiting, suspects = deque(tasks), deque[Task]()
     while waiting or suspects:
         alone = bool(suspects)
+        tasks_now, workers = (suspects, 1) if alone else (waiting, min(count, len(waiting)))
         running: dict[Future[Any], Task] = {}
-        with processes(1 if alone else min(count, len(waiting)), politely=politely) as pool:
+        with processes(workers, politely=politely) as pool:
             try:
-                turn = (suspects, running, 1) if alone else (waiting, running, 2 * count)
-                yield from _finished(pool, *turn)
+                yield from _finished(pool, tasks_now, running, at_once=1 if alone else 2 * workers)
             except BrokenProcessPool:
                 if alone:
                     yield from ((task, Analysed(problem=died()), None) for task in running.values())

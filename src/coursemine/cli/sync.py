@@ -79,9 +79,7 @@ def seconds(_context: click.Context, _option: click.Parameter, given: str | None
 
 @click.command()
 @click.argument("names", nargs=-1)
-@click.option(
-    "--every", metavar="TIME", callback=seconds, help="Keep running, such as every 15m."
-)
+@click.option("--every", metavar="TIME", callback=seconds, help="Keep running, such as every 15m.")
 @click.option("--status", is_flag=True, help="Only show how the last syncs went.")
 @home_option
 def sync(names: tuple[str, ...], every: int | None, status: bool, home: Path | None) -> None:

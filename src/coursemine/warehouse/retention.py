@@ -43,18 +43,29 @@ class Retention:
     def of(cls, catalogue: Catalogue) -> "Retention":
         return cls(catalogue.get("setting", "retention days"))
 
+    @property
+    def _cutoff(self) -> datetime:
+        return utc(datetime.now(UTC)) - timedelta(days=self.days or 0)
+
+    def may_touch(self, store: Store, course: StoredCourse) -> bool:
+        """Most courses lie wholly within the period, and their events need not be read."""
+        if self.days is None:
+            return False
+        if course.first_event is None or course.first_event < self._cutoff:
+            return True
+        return (store.table(course, "attempts")["started"] < self._cutoff).any()
+
     def applied(self, course: StoredCourse, data: CourseData) -> CourseData | None:
         """What may be kept of a course, if anything."""
         if self.days is None:
             return data
-        now = utc(datetime.now(UTC))
-        cutoff = now - timedelta(days=self.days)
+        cutoff = self._cutoff
         traces = pl.concat(
             [data.events.select("person", "time"), data.attempts.select("person", time="started")]
         )
         last_seen = traces.drop_nulls().group_by("person").max()
         if data.day_numbers or last_seen.is_empty():
-            return data if utc(course.created or course.updated or now) >= cutoff else None
+            return data if utc(course.created or course.updated or cutoff) >= cutoff else None
         if not (last_seen["time"] >= cutoff).any():
             return None
         stays = IS_ACTIVE_STUDENT | pl.col("role").is_in(["staff", "stand_in"])
@@ -66,14 +77,20 @@ class Retention:
 
 def expiring(store: Store, retention: Retention) -> list[StoredCourse]:
     """The courses that `enforce` would remove."""
-    courses = store.courses() if retention.days else []
-    return [course for course in courses if not retention.applied(course, store.load(course.id))]
+
+    def expired(courses: list[StoredCourse]) -> list[StoredCourse]:
+        due = (course for course in courses if retention.may_touch(store, course))
+        return [course for course in due if not retention.applied(course, store.data(course))]
+
+    return store.reading(store.courses, expired)
 
 
 def enforce(change: Change, retention: Retention) -> list[StoredCourse]:
     """Apply the period to every course. Returns those that were removed."""
     removed = []
-    for course in change.catalogue.courses() if retention.days else ():
+    for course in change.catalogue.courses():
+        if not retention.may_touch(change.store, course):
+            continue
         data = change.store.data(course)
         kept = retention.applied(course, data)
         if kept is None:

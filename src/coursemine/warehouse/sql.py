@@ -1,8 +1,9 @@
 """Read-only SQL. DuckDB is handed the tables as streams, and can reach no file and no network."""
 
 import re
-import threading
+import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 MAX_ROWS = 100_000
 MAX_SECONDS = 30.0
 
+_GLANCE_SECONDS = 0.05
 _SANDBOX: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -77,7 +79,7 @@ class _Stream:
 
     def __init__(self, tables: Tables, name: str) -> None:
         self._tables, self._name = tables, name
-        self._failure: BaseException | None = None
+        self._failure: Exception | None = None
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         import pyarrow as pa
@@ -86,7 +88,7 @@ class _Stream:
         return reader.__arrow_c_stream__(requested_schema)
 
     def raise_failure(self) -> None:
-        """DuckDB passes on only the text of an error, be it a damaged file or Ctrl-C."""
+        """DuckDB passes on only the text of an error, such as that of a damaged file."""
         if self._failure:
             raise self._failure
 
@@ -98,7 +100,7 @@ class _Stream:
         try:
             for piece in self._tables.pieces(self._name):
                 yield from piece.to_arrow().to_batches()
-        except (Exception, KeyboardInterrupt) as error:
+        except Exception as error:
             self._failure = error
             raise
 
@@ -125,32 +127,27 @@ def _with_size(db: "duckdb.DuckDBPyConnection", events: _Stream, tables: Tables)
 
 
 def _timed(db: "duckdb.DuckDBPyConnection", query: str, rows: int, seconds: float) -> pl.DataFrame:
-    late, done = threading.Event(), threading.Event()
+    """The query runs in a thread, because DuckDB would not notice Ctrl-C in this one."""
 
-    def watch() -> None:
-        done.wait(min(seconds, threading.TIMEOUT_MAX))
-        while not done.is_set():  # an interrupt between two steps of a query is lost
-            late.set()
-            db.interrupt()
-            done.wait(0.05)
-
-    watchdog = threading.Thread(target=watch)
-    watchdog.start()
-    try:
+    def fetch() -> pl.DataFrame:
         relation = db.sql(query).limit(rows)
         return pl.DataFrame(relation.project(_portable(relation)))
-    except Exception:
-        if late.is_set():
-            problem = _(
-                "The query ran for more than {seconds:g} seconds. Narrow it, or raise "
-                "--max-seconds.",
-                seconds=seconds,
-            )
-            raise LimitError(problem) from None
-        raise
-    finally:
-        done.set()
-        watchdog.join()
+
+    with ThreadPoolExecutor(1) as thread:
+        running, deadline = thread.submit(fetch), time.monotonic() + seconds
+        try:
+            while time.monotonic() < deadline:
+                if wait([running], _GLANCE_SECONDS).done:
+                    return running.result()
+        finally:
+            while not running.done():  # an interrupt between two steps of a query is lost
+                db.interrupt()
+                wait([running], _GLANCE_SECONDS)
+    problem = _(
+        "The query ran for more than {seconds:g} seconds. Narrow it, or raise --max-seconds.",
+        seconds=seconds,
+    )
+    raise LimitError(problem)
 
 
 def _portable(relation: "duckdb.DuckDBPyRelation") -> str:

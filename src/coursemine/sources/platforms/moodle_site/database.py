@@ -5,7 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 from zoneinfo import available_timezones
 
 import polars as pl
@@ -13,7 +13,7 @@ import polars as pl
 from coursemine.errors import InputError, SettingError
 from coursemine.language import Note, _, later
 from coursemine.sources.platforms.moodle_site import log_table, queries, records
-from coursemine.sources.platforms.moodle_site.log_table import Bookmark, Harvest
+from coursemine.sources.platforms.moodle_site.log_table import Bookmark, Extent, Harvest
 from coursemine.sources.platforms.moodle_site.records import Records
 from coursemine.sources.platforms.moodle_site.server import Server
 
@@ -37,6 +37,13 @@ class Progress:
     dropped: set[str] = field(default_factory=set)
 
 
+class _Course(NamedTuple):
+    id: int
+    name: str
+    short_name: str
+    created: int
+
+
 class Database:
     def __init__(self, server: Server) -> None:
         self._server = server
@@ -45,7 +52,6 @@ class Database:
         self._config = dict(
             server.rows(f"SELECT name, value FROM {{config}} WHERE name IN ({names})")
         )
-        self._users = records.table("users", [])
 
     def timezone(self) -> str:
         zone: str = self._config.get("timezone", "")
@@ -59,107 +65,18 @@ class Database:
     def survey(self) -> tuple[pl.DataFrame, list[tuple[int, str]]]:
         """Everyone who is enrolled anywhere, and the id and name of each course."""
         enrolled = self._server.rows("SELECT DISTINCT userid FROM {user_enrolments}")
-        courses = self._server.rows("SELECT id, fullname FROM {course} WHERE category <> 0")
+        courses = [(course.id, course.name) for course in self._courses()]
         return queries.users(self._server, [user for (user,) in enrolled]), courses
 
     def changes(self, progress: Progress, wanted: Callable[[int, str], bool]) -> Iterator[Records]:
         """Each course that has changed, with the new part of its log. `progress` moves along."""
         extent = log_table.measure(self._server, progress.bookmark)
+        courses = {one.id: one for one in self._courses() if wanted(one.id, one.short_name)}
+        return _Reading(self._server, courses, self._student_roles(), extent, progress).changes()
+
+    def _courses(self) -> list[_Course]:
         query = "SELECT id, fullname, shortname, timecreated FROM {course} WHERE category <> 0"
-        self._courses = {row[0]: row for row in self._server.rows(query) if wanted(row[0], row[2])}
-        new = [course for course in self._courses if str(course) not in progress.courses]
-        if len(new) > COURSES_AT_ONCE:  # one pass over the log is cheaper than a query for each
-            is_new = extent.is_new | pl.col("course").is_in(new)
-            extent = replace(extent, start=max(extent.first_id, 1), is_new=is_new)
-        self._extent, self._new = extent, {*new, *map(int, progress.dropped)}
-        harvest = Harvest()
-        for rows in log_table.parcels(self._server, extent.start, extent.bookmark.last_id):
-            harvest.add(rows.filter(pl.col("course").is_in(list(self._courses))), extent.is_new)
-            if harvest.size >= EVENTS_AT_ONCE:
-                yield from self._changed(sorted(harvest.touched), harvest, progress)
-                harvest.start_over()
-        yield from self._changed(sorted(self._courses), harvest, progress)
-        progress.bookmark = extent.bookmark
-        progress.courses = {str(course): progress.courses[str(course)] for course in self._courses}
-
-    def _changed(
-        self, courses: list[int], harvest: Harvest, progress: Progress
-    ) -> Iterator[Records]:
-        student_roles = self._student_roles()
-        for start in range(0, len(courses), COURSES_AT_ONCE):
-            batch = courses[start : start + COURSES_AT_ONCE]
-            tables = queries.Batch(self._server, batch, int(time.time())).read(student_roles)
-            tables["users"] = self._users_of([tables["enrolments"], tables["roles"]])
-            prints = self._fingerprints(batch, tables)
-            differing = {c for c in batch if prints[c] != progress.courses.get(str(c))}
-            changed = [course for course in batch if course in differing | harvest.touched]
-            progress.courses |= {str(course): prints[course] for course in changed}
-            self._add_history(self._new.intersection(changed), harvest)
-            if changed:
-                yield from self._records(changed, tables | {"log": harvest.of(changed)}, harvest)
-
-    def _add_history(self, courses: set[int], harvest: Harvest) -> None:
-        """Read the older log of courses that earlier syncs did not keep."""
-        for course in courses if self._extent.start > self._extent.first_id else ():
-            harvest.add(log_table.history(self._server, course, self._extent.start), is_new=False)
-
-    def _records(
-        self, courses: list[int], tables: dict[str, pl.DataFrame], harvest: Harvest
-    ) -> Iterator[Records]:
-        tables["users"] = self._users_of([t for t in tables.values() if "user" in t.columns])
-        tables["modules"] = pl.concat([tables["modules"], self._deleted_modules(tables, harvest)])
-        parts = {
-            name: table.partition_by("course", as_dict=True, include_key=False)
-            for name, table in tables.items()
-        }
-        for course in courses:
-            own = {name: part.pop((course,)) for name, part in parts.items() if (course,) in part}
-            _id, name, short_name, created = self._courses[course]
-            purged = course in self._new and 0 < created < (self._extent.first_time or 0) - 86_400
-            yield Records(
-                id=course,
-                name=name,
-                short_name=short_name,
-                created=created,
-                # Downloads are dated by the log too, and a restored copy is as old as its log.
-                as_of=min(self._extent.last_time or int(time.time()), int(time.time())),
-                log=own.pop("log", None),
-                tables=own,
-                notes=[Note(_PURGED)] if purged else [],
-            )
-
-    def _deleted_modules(self, tables: dict[str, pl.DataFrame], harvest: Harvest) -> pl.DataFrame:
-        used = tables["log"].select("course", "module").unique().drop_nulls().cast(records.ID)
-        gone = (
-            used.join(tables["modules"], on=["course", "module"], how="anti").sort("module").rows()
-        )
-        naming = [
-            harvest.named_in[module] for _course, module in gone if module in harvest.named_in
-        ]
-        names = log_table.module_names(self._server, naming)
-        rows = [
-            (c, m, harvest.types.get(m), names.get(m), None, None, "deleted", False)
-            for c, m in gone
-        ]
-        return pl.DataFrame(rows, schema=tables["modules"].schema, orient="row")
-
-    def _users_of(self, tables: list[pl.DataFrame]) -> pl.DataFrame:
-        pairs = pl.concat(
-            t.select("course", "user").unique().cast(records.ID) for t in tables
-        ).unique()
-        missing = pairs.select("user").unique().join(self._users, on="user", how="anti")["user"]
-        self._users = pl.concat([self._users, queries.users(self._server, missing.to_list())])
-        return pairs.join(self._users, on="user")
-
-    def _fingerprints(self, courses: list[int], tables: dict[str, pl.DataFrame]) -> dict[int, str]:
-        """Another release of Polars may hash differently, which costs one slower sync."""
-        sums: dict[int, list[Any]] = defaultdict(list)
-        for name, table in tables.items():
-            hashes = table.select("course").with_columns(hash=table.hash_rows() // 2**24)
-            for course, total in hashes.group_by("course").sum().iter_rows():
-                sums[course].append((name, total))
-        described = pl.Series([repr((self._courses[course], sums[course])) for course in courses])
-        return dict(zip(courses, described.hash().cast(pl.String), strict=True))
+        return list(map(_Course._make, self._server.rows(query)))
 
     def _student_roles(self) -> list[int]:
         """Roles modelled on the student's, and those made from scratch that the gradebook lists."""
@@ -189,3 +106,114 @@ class Database:
                 tables=", ".join(missing),
             )
         raise InputError(problem)
+
+
+class _Reading:
+    """One pass over the log, and over the other tables of the wanted courses."""
+
+    def __init__(
+        self,
+        server: Server,
+        courses: dict[int, _Course],
+        student_roles: list[int],
+        extent: Extent,
+        progress: Progress,
+    ) -> None:
+        self._server, self._courses, self._student_roles = server, courses, student_roles
+        new = [course for course in courses if str(course) not in progress.courses]
+        if len(new) > COURSES_AT_ONCE:  # one pass over the log is cheaper than a query for each
+            is_new = extent.is_new | pl.col("course").is_in(new)
+            extent = replace(extent, start=max(extent.first_id, 1), is_new=is_new)
+        self._extent, self._progress = extent, progress
+        self._new = {*new, *map(int, progress.dropped)}
+        self._harvest, self._users = Harvest(), records.table("users", [])
+
+    def changes(self) -> Iterator[Records]:
+        extent, progress, harvest = self._extent, self._progress, self._harvest
+        for rows in log_table.parcels(self._server, extent.start, extent.bookmark.last_id):
+            harvest.add(rows.filter(pl.col("course").is_in(list(self._courses))), extent.is_new)
+            if harvest.size >= EVENTS_AT_ONCE:
+                yield from self._changed(sorted(harvest.touched))
+                harvest.start_over()
+        yield from self._changed(sorted(self._courses))
+        progress.bookmark = extent.bookmark
+        progress.courses = {str(course): progress.courses[str(course)] for course in self._courses}
+
+    def _changed(self, courses: list[int]) -> Iterator[Records]:
+        progress, harvest = self._progress, self._harvest
+        for start in range(0, len(courses), COURSES_AT_ONCE):
+            batch = courses[start : start + COURSES_AT_ONCE]
+            tables = queries.Batch(self._server, batch, int(time.time())).read(self._student_roles)
+            tables["users"] = self._users_of([tables["enrolments"], tables["roles"]])
+            prints = self._fingerprints(batch, tables)
+            differing = {c for c in batch if prints[c] != progress.courses.get(str(c))}
+            changed = [course for course in batch if course in differing | harvest.touched]
+            progress.courses |= {str(course): prints[course] for course in changed}
+            self._add_history(self._new.intersection(changed))
+            if changed:
+                yield from self._records(changed, tables | {"log": harvest.of(changed)})
+
+    def _add_history(self, courses: set[int]) -> None:
+        """Read the older log of courses that earlier syncs did not keep."""
+        for course in courses if self._extent.start > self._extent.first_id else ():
+            self._harvest.add(
+                log_table.history(self._server, course, self._extent.start), is_new=False
+            )
+
+    def _records(self, courses: list[int], tables: dict[str, pl.DataFrame]) -> Iterator[Records]:
+        tables["users"] = self._users_of([t for t in tables.values() if "user" in t.columns])
+        tables["modules"] = pl.concat([tables["modules"], self._deleted_modules(tables)])
+        parts = {
+            name: table.partition_by("course", as_dict=True, include_key=False)
+            for name, table in tables.items()
+        }
+        for course in courses:
+            own = {name: part.pop((course,)) for name, part in parts.items() if (course,) in part}
+            _id, name, short_name, created = self._courses[course]
+            purged = course in self._new and 0 < created < (self._extent.first_time or 0) - 86_400
+            yield Records(
+                id=course,
+                name=name,
+                short_name=short_name,
+                created=created,
+                # Downloads are dated by the log too, and a restored copy is as old as its log.
+                as_of=min(self._extent.last_time or int(time.time()), int(time.time())),
+                log=own.pop("log", None),
+                tables=own,
+                notes=[Note(_PURGED)] if purged else [],
+            )
+
+    def _deleted_modules(self, tables: dict[str, pl.DataFrame]) -> pl.DataFrame:
+        used = tables["log"].select("course", "module").unique().drop_nulls().cast(records.ID)
+        gone = (
+            used.join(tables["modules"], on=["course", "module"], how="anti").sort("module").rows()
+        )
+        naming = [
+            self._harvest.named_in[module]
+            for _course, module in gone
+            if module in self._harvest.named_in
+        ]
+        names = log_table.module_names(self._server, naming)
+        rows = [
+            (c, m, self._harvest.types.get(m), names.get(m), None, None, "deleted", False)
+            for c, m in gone
+        ]
+        return pl.DataFrame(rows, schema=tables["modules"].schema, orient="row")
+
+    def _users_of(self, tables: list[pl.DataFrame]) -> pl.DataFrame:
+        pairs = pl.concat(
+            t.select("course", "user").unique().cast(records.ID) for t in tables
+        ).unique()
+        missing = pairs.select("user").unique().join(self._users, on="user", how="anti")["user"]
+        self._users = pl.concat([self._users, queries.users(self._server, missing.to_list())])
+        return pairs.join(self._users, on="user")
+
+    def _fingerprints(self, courses: list[int], tables: dict[str, pl.DataFrame]) -> dict[int, str]:
+        """Another release of Polars may hash differently, which costs one slower sync."""
+        sums: dict[int, list[Any]] = defaultdict(list)
+        for name, table in tables.items():
+            hashes = table.select("course").with_columns(hash=table.hash_rows() // 2**24)
+            for course, total in hashes.group_by("course").sum().iter_rows():
+                sums[course].append((name, total))
+        described = pl.Series([repr((tuple(self._courses[c]), sums[c])) for c in courses])
+        return dict(zip(courses, described.hash().cast(pl.String), strict=True))

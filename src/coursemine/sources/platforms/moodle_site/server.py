@@ -49,10 +49,10 @@ class Server:
         values = [expression for expression, _type in columns.values()]
         if self._is_mysql:
             line = ",',',".join(f"IFNULL({value},'')" for value in values)
-            text, divide = f"GROUP_CONCAT({line} SEPARATOR '\n')", "DIV"
+            text = f"GROUP_CONCAT({line} SEPARATOR '\n')"
         else:
-            text, divide = "string_agg(concat({}), '\n')".format(",',',".join(values)), "/"
-        grouping = f" GROUP BY {parcel_by} {divide} {PARCEL_ROWS}" if parcel_by else ""
+            text = "string_agg(concat({}), '\n')".format(",',',".join(values))
+        grouping = f" GROUP BY {self.quotient(parcel_by, PARCEL_ROWS)}" if parcel_by else ""
         parcels = self.rows(f"SELECT COUNT(*), {text} FROM {source}{grouping}")
         schema = {name: dtype for name, (_expression, dtype) in columns.items()}
         if not (expected := sum(count for count, _text in parcels)):

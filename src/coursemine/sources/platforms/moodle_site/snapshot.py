@@ -1,6 +1,7 @@
 """From a course in Moodle's terms to the model."""
 
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -30,7 +31,7 @@ _WHAT = ["person", "activity", "action"]
 
 def snapshot(records: Records, pseudonyms: Pseudonyms, timezone: str | None) -> Snapshot:
     course = _Course(records, timezone or "UTC")
-    people = course.people()
+    people = course.people
     data = build(
         pseudonyms,
         people=people.drop("user"),
@@ -41,7 +42,7 @@ def snapshot(records: Records, pseudonyms: Pseudonyms, timezone: str | None) -> 
         as_of=datetime.fromtimestamp(records.as_of, UTC),
         notes=(*records.notes, *([] if timezone else [Note(IN_UTC)])),
     )
-    tables = course.tables(people.lazy().select("user", "person"))
+    tables = course.tables()
     deeds = tables.pop("deeds")
     covered = people.filter(pl.col("user").is_in(records.covered or []))["person"].to_list()
     created = datetime.fromtimestamp(records.created or 0, ZoneInfo(course.zone))
@@ -69,6 +70,7 @@ class _Course:
         )
         self._items = records["items"].filter(live.fill_null(True)).with_row_index("number")
 
+    @cached_property
     def people(self) -> pl.DataFrame:
         """A student is enrolled, holds a student's role in the course, and is not deleted."""
         records = self.records
@@ -99,8 +101,7 @@ class _Course:
             .collect()
         )
 
-    def tables(self, people: pl.LazyFrame) -> dict[str, pl.DataFrame]:
-        self._people = people
+    def tables(self) -> dict[str, pl.DataFrame]:
         plans = {
             "activities": self._activities(),
             "groups": self._theirs(self.records["groups"]).select("person", "group").unique(),
@@ -129,7 +130,8 @@ class _Course:
         return moment.dt.convert_time_zone(self.zone).dt.replace_time_zone(None).alias(column)
 
     def _theirs(self, rows: pl.DataFrame | pl.LazyFrame) -> pl.LazyFrame:
-        return rows.lazy().cast({"user": ID}).join(self._people, on="user")
+        numbers = self.people.lazy().select("user", "person")
+        return rows.lazy().cast({"user": ID}).join(numbers, on="user")
 
     def _at_activities(self, rows: pl.DataFrame) -> pl.LazyFrame:
         live = self._numbers.filter(pl.col("state") != "deleted").drop("state")

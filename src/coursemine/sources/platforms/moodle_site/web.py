@@ -71,6 +71,7 @@ class _Course:
         self._service, self._course, self._id = service, course, course["id"]
         self._notes = [Note(NO_LOG_IN_SERVICES)]
         self._unknown: set[tuple[int, int]] = set()
+        self._in_gradebook: set[int] = set()
         self._users = service.call("core_enrol_get_enrolled_users", courseid=self._id)
         roles = {u["id"]: {role["shortname"] for role in u.get("roles", [])} for u in self._users}
         self._roles = roles
@@ -87,7 +88,6 @@ class _Course:
 
     def records(self) -> Records:
         tables = self._optional("gradereport_user_get_grade_items", self._gradebook)
-        marked = set(tables.pop("reported", table("roles", []))["user"])
         attempts = "mod_quiz_get_user_quiz_attempts"
         if attempts not in self._service.functions:
             attempts = "mod_quiz_get_user_attempts"  # its name before Moodle 5.0
@@ -100,7 +100,7 @@ class _Course:
         }
         for part in parts.values():
             tables |= part
-        covered = (marked or self._students) - {user for _module, user in self._unknown}
+        covered = (self._in_gradebook or self._students) - {user for _module, user in self._unknown}
         return Records(
             id=self._id,
             name=self._course["fullname"],
@@ -230,13 +230,13 @@ class _Course:
         for user in sorted(self._students - reports.keys()):  # suspended students are not listed
             own = self._if_given(function, courseid=self._id, userid=user).get("usergrades", [])
             reports |= {r["userid"]: r["gradeitems"] for r in own if r["userid"] == user}
+        self._in_gradebook = set(reports)
         cells = [(user, cell) for user, report in reports.items() for cell in report]
         items = {cell["id"]: cell for _user, cell in cells}
         marks = [(user, cell) for user, cell in cells if cell.get("graderaw") is not None]
         return {
             "items": table("items", map(self._item_row, items.values())),
             "grades": table("grades", (_grade_row(user, cell) for user, cell in marks)),
-            "reported": table("roles", ((user, True) for user in reports)),
         }
 
     def _item_row(self, cell: dict[str, Any]) -> Sequence[Any]:
