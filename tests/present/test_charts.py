@@ -25,8 +25,10 @@ def charts():
     exhibits = [*java.document().exhibits, *java.fuzzy("Exam").exhibits]
     shares = pl.DataFrame({"name": ["a", "b"], "first": [0.2, None], "second": [0.9, 0.4]})
     amounts = pl.DataFrame({"name": list("abc"), "value": [-3.5, None, 0.4], "text": list("xyz")})
+    rules = pl.DataFrame({"cosine": [0.2, 0.7, 0.9], "lift": [0.6, 1.2, 43], "verdict": "both"})
     return {exhibit.key: exhibit.chart for exhibit in exhibits if exhibit.chart} | {
         "shares": dots.paired_shares(shares, ("one", "other"), "Share"),
+        "rare pairs": dots.cosine_and_lift(rules),
         "negative": bars.bars(amounts, "Mean"),
     }
 

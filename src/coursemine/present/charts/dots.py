@@ -23,6 +23,8 @@ from coursemine.present.charts.base import (
 from coursemine.present.words import word
 
 _DOT = {"type": "point", "filled": True, "size": 70, "opacity": 1}
+_MOST_LINEAR_LIFT = 5
+_LIFT_TICKS = [digit * 10**power / 100 for power in range(6) for digit in (1, 2, 5)]
 _SHARE = {"axis": {"format": ".0%", "tickCount": 5}, "scale": {"domain": [0, 1]}}
 
 
@@ -85,19 +87,35 @@ def cosine_and_lift(rules: pl.DataFrame) -> Chart:
         word("neither"): (GREY, "cross"),
     }
     # Rules that would be drawn on one spot need one dot.
-    spots = rules.select(pl.col("cosine", "lift").round(2), "verdict").drop_nulls().unique()
+    spots = rules.select(
+        pl.col("cosine").round(2), pl.col("lift").round(2).clip(_LIFT_TICKS[0]), "verdict"
+    )
+    spots = spots.drop_nulls().unique()
     spots = spots.sort(pl.all()).with_columns(
         pl.col("verdict").replace({code: word(code) for code in spots["verdict"].unique()})
     )
     dots = layer(
         _DOT | {"size": 40, "opacity": 0.8},
         x=amount("cosine", _("Cosine"), scale={"domain": [0, 1]}, axis={"tickCount": 10}),
-        y=amount("lift", _("Lift"), scale={"zero": False}),
+        y=amount("lift", _("Lift"), **_lift_scale(spots["lift"].to_list())),
         color=keyed("verdict", {name: look[0] for name, look in looks.items()}),
         shape=keyed("verdict", {name: look[1] for name, look in looks.items()}),
     )
     limits = _line_at(x=float(defaults.COSINE_PASSES)), _line_at(y=float(defaults.LIFT_PASSES))
     return chart(spots, 280, dots, *limits)
+
+
+def _lift_scale(lifts: list[float]) -> Spec:
+    """A few rare pairs can have lifts of 50, which would press all others onto one line."""
+    if max(lifts, default=0) <= _MOST_LINEAR_LIFT:
+        return {"scale": {"zero": False}}
+    low = max(tick for tick in _LIFT_TICKS if tick <= min(1, *lifts))
+    high = min((tick for tick in _LIFT_TICKS if tick >= max(lifts)), default=max(lifts))
+    ticks = [tick for tick in _LIFT_TICKS if low <= tick <= high]
+    return {
+        "scale": {"type": "log", "domain": [low, high], "nice": False},
+        "axis": {"values": ticks, "format": ",~f"},
+    }
 
 
 def _dots(rows: pl.DataFrame, looks: dict[str, tuple[str, str, str]], **position: Spec) -> Spec:

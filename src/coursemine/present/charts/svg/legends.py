@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from coursemine.present import formats
 from coursemine.present.charts.svg.elements import Label, element, shortened
 from coursemine.present.charts.svg.layers import Layer, Row, Spec
 from coursemine.present.charts.svg.marks import dot, stroke
+from coursemine.present.charts.svg.scales import brief
 
 _LINE = 16
 _BELOW = 12
@@ -66,6 +66,7 @@ def _shades(colour: Spec, style: Spec, room: float) -> Legend:
         left = x + place * _SHADE
         parts.append(element("rect", x=left, y=y, width=_SHADE, height=_LINE, fill=shade))
     for place, limit in enumerate(colour["scale"]["domain"], 1):
-        text = formats.number(limit, len(f"{limit:.2f}".rstrip("0").partition(".")[2]))
-        parts.append(Label(text, x + place * _SHADE, y + 1.55 * _LINE, size, "center").svg())
+        parts.append(
+            Label(brief(limit), x + place * _SHADE, y + 1.55 * _LINE, size, "center").svg()
+        )
     return Legend("".join(parts), max(x + strip, title.right), y + 2 * _LINE + _BELOW)

@@ -51,6 +51,22 @@ class Amounts:
         return [(self.share(value), formats.number(value, digits)) for value in values]
 
 
+class Ratios(Amounts):
+    """On a logarithmic scale, which names its own domain and ticks."""
+
+    def share(self, value: float) -> float:
+        share = math.log(value / self._low, self._high / self._low)
+        return 1 - share if self._upright else share
+
+    def ticks(self, axis: Spec, pixels: float) -> list[tuple[float, str]]:
+        return [(self.share(value), brief(value)) for value in axis["values"]]
+
+
+def brief(value: float) -> str:
+    """With as many of two decimals as it needs."""
+    return formats.number(value, len(f"{value:.2f}".rstrip("0").partition(".")[2]))
+
+
 def _domain(scale: Spec, values: list[float]) -> tuple[float, float]:
     values = values + [0] * scale.get("zero", True)
     low, high = min(values, default=0), scale.get("domainMax", max(values, default=0))
@@ -83,12 +99,14 @@ def scales_of(layers: Sequence[Layer]) -> dict[tuple[str, str], Scale]:
             ends = (channel, f"{channel}2")
             found = (row[end] for row in layer.rows for end in ends if end in row)
             values.setdefault(key, []).extend(found)
-    return {
-        key: Names(encoding)
-        if key[1] == "nominal"
-        else Amounts(encoding, values[key], upright=key[0] == "y")
-        for key, encoding in encodings.items()
-    }
+    return {key: _scale(encoding, values[key], key[0]) for key, encoding in encodings.items()}
+
+
+def _scale(encoding: Spec, values: list[Any], direction: str) -> Scale:
+    if encoding["type"] == "nominal":
+        return Names(encoding)
+    kind = Ratios if encoding.get("scale", {}).get("type") == "log" else Amounts
+    return kind(encoding, values, upright=direction == "y")
 
 
 class Plot(NamedTuple):
