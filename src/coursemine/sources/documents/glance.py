@@ -2,13 +2,12 @@
 
 import polars as pl
 
-from coursemine.sources.cells.stacking import stacked
 from coursemine.sources.documents.table import ROW, Table
 
 
 def columns_like(table: Table, pattern: str, least: float = 0.5) -> list[str]:
     """Those in which more than this share of the cells that hold something fit."""
-    cells = stacked(table.head.drop(ROW))
-    fits = cells.select("column", pl.col("cell").str.contains(pattern))
-    shares = fits.group_by("column").mean()
-    return [str(at) for at in shares.filter(pl.col("cell") > least)["column"].sort()]
+    head = table.head.drop(ROW)
+    fits = pl.concat(head.get_columns(), rechunk=True).str.contains(pattern)
+    each = (fits.slice(at * head.height, head.height) for at in range(head.width))
+    return [str(at) for at, own in enumerate(each) if int(own.sum()) > least * own.count()]

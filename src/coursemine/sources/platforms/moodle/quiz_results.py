@@ -31,7 +31,7 @@ from coursemine.sources.platforms.moodle.log_columns import share
 
 _OUT_OF = re.compile(r"\D+/\s*(\d+(?:[.,٫]\d+)?)")
 _AVERAGE = later("an average, not an attempt")
-_TIME_OR_DASH = r"\d\D+\d|^\d{5}|^-$"
+_TIME_OR_DASH = r"\d:\d\d|\d\D+\d+\D+\d|^\d{5}|^-$"
 _DURATION = r"^-$|^\d+ ?\p{L}+\.?( ?\d+ ?\p{L}+\.?)?$"
 _QUESTION = re.compile(r".*\d\s*/\s*\d+([.,٫]\d+)?")
 _MOST_STATES = 6
@@ -49,12 +49,11 @@ class _Columns:
 
 
 def recognises(table: Table) -> bool:
-    return _columns(table) is not None
+    return bool(_times(table))
 
 
 def read(table: Table, options: ReadOptions) -> list[CourseData]:
     columns = _columns(table)
-    assert columns
     everything = table.rows()
     rows = everything.drop_nulls(columns.started)
     people = numbered(identities(table, rows, *_identity_columns(table, columns)))
@@ -111,18 +110,24 @@ def read(table: Table, options: ReadOptions) -> list[CourseData]:
     return [part]
 
 
-def _columns(table: Table) -> _Columns | None:
-    """A header with a maximum, and the times of start and end."""
-    grades = [c for c in table.columns if _OUT_OF.fullmatch(table.header_of(c))]
+def _columns(table: Table) -> _Columns:
+    grade = _grades(table)[0]
+    started, finished = _start_and_end(table, *_times(table))
+    maximum = float(re.sub("[,٫]", ".", table.header_of(grade).rpartition("/")[2]))
+    return _Columns(_state_column(table, started, finished), started, finished, grade, maximum)
+
+
+def _grades(table: Table) -> list[str]:
+    return [column for column in table.columns if _OUT_OF.fullmatch(table.header_of(column))]
+
+
+def _times(table: Table) -> list[str]:
+    """The columns of start and end, in either order, if the table is this report."""
+    grades = _grades(table)
     if not grades or len(table.columns) < 6:
-        return None
+        return []
     timed = [column for column in columns_like(table, _TIME_OR_DASH) if _is_timed(table, column)]
-    times = _times_in_order(table, grades[0], timed) or _times_anywhere(table, grades, timed)
-    if not times:
-        return None
-    started, finished = _start_and_end(table, *times)
-    maximum = float(re.sub("[,٫]", ".", table.header_of(grades[0]).rpartition("/")[2]))
-    return _Columns(_state_column(table, started, finished), started, finished, grades[0], maximum)
+    return _times_in_order(table, grades[0], timed) or _times_anywhere(table, grades, timed)
 
 
 def _times_in_order(table: Table, grade: str, timed: list[str]) -> list[str]:
