@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import xlsxwriter
 
 from tests.sources.looking import marks, notes, read, read_text
 
@@ -80,3 +81,20 @@ def test_the_context_other_is_a_deleted_activity(tmp_path):
     assert states == {"Ex1": None, "Other": "deleted", "Notes": None}
     [part] = read_text(tmp_path, "user,activity\nida,Video\nida,Other\n")
     assert not part.activities["state"].count()
+
+
+def test_sheets_of_weights_and_statistics_are_no_students(tmp_path):
+    sheets = {
+        "Marks": [line.split(",") for line in f"Name,Video,Exam\n{STUDENTS}".splitlines()],
+        "Boundaries": [["Grade", "From"], *zip("ABCDF", [70, 60, 50, 40, 0], strict=True)],
+        "Statistics": [["Exercise", "Used"], *([f"Ex{n}", n] for n in range(30))],
+        "Weights": [["Component", "Weight"], ["Homework", 60], ["Final exam", 40]],
+    }
+    with xlsxwriter.Workbook(tmp_path / "class.xlsx") as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for at, row in enumerate(rows):
+                sheet.write_row(at, 0, row)
+    [part] = read(tmp_path / "class.xlsx")
+    assert marks(part) == {"Exam": [40, 55, 70]}
+    assert "3 (class.xlsx (Boundaries), class.xlsx (Statistics), " in notes(part)

@@ -17,7 +17,7 @@ from coursemine.sources.documents.finding import DATA_SUFFIXES, Finder
 from coursemine.sources.documents.frames import is_parquet, open_parquet
 from coursemine.sources.documents.json_table import as_table
 from coursemine.sources.documents.records import Records, open_records
-from coursemine.sources.documents.stray_json import is_stray
+from coursemine.sources.documents.strays import is_stray, side_sheets
 from coursemine.sources.documents.subheader import without_subheader
 from coursemine.sources.documents.table import Table
 from coursemine.sources.documents.text import Text
@@ -99,7 +99,12 @@ class _Reading:
             documents, notes = [], ()
         if not file.head.strip() and not may_be_prose:
             raise InputError(_("The file is empty. Download it again."), file=file.name)
-        unread = [one for one in documents if not self._take(one, notes, found=file.found)]
+        aside = side_sheets(documents, self._options)
+        unread = [
+            one
+            for one in documents
+            if not self._take(one, notes, found=file.found, loose=one not in aside)
+        ]
         if len(unread) == len(documents) and not file.found:
             raise _unrecognised(file)
         if may_be_prose and len(unread) == len(documents):
@@ -135,11 +140,13 @@ class _Reading:
             for part in self._parts
         ]
 
-    def _take(self, document: Records | Table, notes: tuple[Note, ...], *, found: bool) -> bool:
+    def _take(
+        self, document: Records | Table, notes: tuple[Note, ...], *, found: bool, loose: bool
+    ) -> bool:
         if isinstance(document, Table):
             table = without_subheader(document)
             self._subheaders[table.file] = len(table.subheader)
-            return self._offer(table, notes)
+            return self._offer(table, notes, loose=loose)
         if self._offer(document, notes):
             return True
         if (rows := as_table(document)) is None:
