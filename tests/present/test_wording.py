@@ -115,3 +115,8 @@ def test_a_notebook_shows_an_error_without_its_traceback():
     assert refused.value._render_traceback_() == [
         "SettingError: There is no “Ex9”. The nearest: Ex1."
     ]
+
+
+def test_an_aside_on_the_population_comes_last():
+    made = course(6, {"X": [0, 1]}).counting(include_inactive=True).where("X")
+    assert made.population.description == "2 students who attempted X, inactive enrolments included"

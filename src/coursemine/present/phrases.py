@@ -78,22 +78,16 @@ def students(count: int) -> str:
 
 def population(cohort: Cohort) -> str:
     chosen = cohort.selection
-    if chosen.everyone:
-        text = ngettext(
-            "{count} person, staff included", "{count} people, staff included", cohort.n
-        )
-    elif chosen.include_inactive:
-        text = ngettext(
-            "{count} student, inactive enrolments included",
-            "{count} students, inactive enrolments included",
-            cohort.n,
-        )
-    else:
-        text = students(cohort.n)
+    people = ngettext("{count} person", "{count} people", cohort.n)
+    text = people if chosen.everyone else students(cohort.n)
     if cohort.conditions and cohort.n == 1:
         text = _("{student}, among those who {did}", student=text, did=together(cohort.conditions))
     elif cohort.conditions:
         text = _("{students} who {did}", students=text, did=together(cohort.conditions))
+    if chosen.everyone:
+        text = _("{people}, staff included", people=text)
+    elif chosen.include_inactive:
+        text = _("{students}, inactive enrolments included", students=text)
     first, last = chosen.period(cohort.data)
     if first:
         text = _("{students}, from {date}", students=text, date=day(cohort, first))

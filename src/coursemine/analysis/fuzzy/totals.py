@@ -20,9 +20,7 @@ _BY_ACTION = {
 
 def totals(records: Records, without: list[int]) -> list[Column]:
     """`without` are the activities that do not count, as they earn the mark in question."""
-    kinds = records.data.activities.select("activity", "kind")
     uses = records.uses.filter(~pl.col("activity").is_in(without).fill_null(False))
-    uses = uses.join(kinds, on="activity", how="left")
     parts = list(_parts(records, uses))
     every_topic = frozenset(["use:"]).union(*(part.topics for part in parts))
     wholes = {
@@ -36,6 +34,8 @@ def totals(records: Records, without: list[int]) -> list[Column]:
 
 
 def _parts(records: Records, uses: pl.DataFrame) -> Iterator[Column]:
+    kinds = records.data.activities.sort("activity")["kind"].cast(pl.Categorical)
+    uses = uses.drop("time").with_columns(kind=kinds.gather(uses["activity"]))
     by_kind = uses.drop_nulls("kind").partition_by("kind", "action", as_dict=True)
     for (kind, action), rows in sorted(by_kind.items()):
         # Submitting is how a quiz attempt ends.
