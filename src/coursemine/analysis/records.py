@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from coursemine.analysis.catalogue import Activity, Graded, activities_of, graded_items_of
 from coursemine.analysis.selection import Selection
 from coursemine.course.model import CourseData
-from coursemine.course.schema import ACTION, STUDENT_ROLES
+from coursemine.course.schema import ACTION, IS_ACTIVE_STUDENT, IS_STUDENT
 from coursemine.errors import SettingError
 from coursemine.language import _
 
@@ -58,9 +58,9 @@ class Records:
         if self.selection.everyone:
             chosen = ~role.is_in(["stand_in", "unmatched"])
         elif self.selection.include_inactive:
-            chosen = role.is_in(STUDENT_ROLES)
+            chosen = IS_STUDENT
         else:
-            chosen = role.is_in(STUDENT_ROLES) & pl.col("active").fill_null(True)
+            chosen = IS_ACTIVE_STUDENT
         return self.among(self.data.people.filter(chosen)["person"])
 
     @cached_property
@@ -70,7 +70,7 @@ class Records:
             self.data.people.drop_nulls("twins")
             .group_by("twins")
             .agg(
-                students=pl.col("person").filter(pl.col("role").is_in(STUDENT_ROLES)),
+                students=pl.col("person").filter(IS_STUDENT),
                 stand_ins=pl.col("person").filter(pl.col("role") == "stand_in"),
             )
         )

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 import polars as pl
 
 from coursemine.analysis.cohort import Cohort
-from coursemine.course.schema import STUDENT_ROLES
+from coursemine.course.schema import IS_STUDENT
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def summary(cohort: Cohort) -> Summary:
     reason = (
         pl.when("counted")
         .then(pl.lit("narrowed"))
-        .when(pl.col("role").is_in(STUDENT_ROLES))
+        .when(IS_STUDENT)
         .then(pl.lit("inactive"))
         .otherwise(pl.col("role").cast(pl.String))
     )

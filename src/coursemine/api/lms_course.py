@@ -11,7 +11,7 @@ from coursemine.api.upload import Upload
 from coursemine.course.build import build
 from coursemine.course.model import CourseData, FileAccount
 from coursemine.course.pseudonyms import Pseudonyms
-from coursemine.course.schema import STUDENT_ROLES
+from coursemine.course.schema import IS_STUDENT
 from coursemine.errors import InputError
 from coursemine.language import _, later
 from coursemine.warehouse.adding import Import
@@ -23,7 +23,6 @@ _SERVICE = "LTI"
 _KIND = later("roster service")
 # A list that has fewer of the stored students than this is another term's.
 _SAME_CLASS = 0.5
-_IS_STUDENT = pl.col("role").is_in(STUDENT_ROLES)
 
 
 def course_with(courses: list[StoredCourse], source: str, lms_id: str) -> StoredCourse | None:
@@ -95,7 +94,7 @@ def _surely_students(data: CourseData, listed: list[dict[str, str]]) -> pl.Serie
 
     lists = data.claims.filter(pl.col("basis").is_in(["roles", "list", "site"]))
     if (lists["file"] != _SERVICE).any():
-        students = keys_of(_IS_STUDENT)
+        students = keys_of(IS_STUDENT)
         return pl.Series(
             [not students.isdisjoint(keys.values()) for keys in listed], dtype=pl.Boolean
         )
@@ -104,7 +103,7 @@ def _surely_students(data: CourseData, listed: list[dict[str, str]]) -> pl.Serie
 
 
 def _is_news(data: CourseData, part: CourseData) -> bool:
-    counted = data.people.filter(_IS_STUDENT, pl.col("active").fill_null(True))
+    counted = data.people.filter(IS_STUDENT, pl.col("active").fill_null(True))
     pairs = data.aliases.join(counted, on="person").join(part.aliases, on="key")
     staying, known = pairs["person"].n_unique(), pairs["person_right"].n_unique()
     if not staying or staying < _SAME_CLASS * counted.height:

@@ -9,7 +9,6 @@ from coursemine.course import schema
 from coursemine.course.model import CourseData
 from coursemine.course.pseudonyms import Pseudonyms
 
-_KEY_OF = {"people": "person", "activities": "activity", "items": "item"}
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "people": {"role": "presumed"},
     "activities": {"kind": "activity", "tells": ["viewed"]},
@@ -27,7 +26,7 @@ def build(pseudonyms: Pseudonyms, **given: Any) -> CourseData:
     text. Tables and columns that are left out get their defaults.
     """
     tables = {name: given.pop(name) for name in schema.TABLES if name in given}
-    keys = {key: tables[name][key] for name, key in _KEY_OF.items() if name in tables}
+    keys = {key: tables[name][key] for key, name in schema.TABLE_OF.items() if name in tables}
     tables = {name: _renumbered(table, keys) for name, table in tables.items()}
     tables["aliases"] = _aliases(tables["people"], pseudonyms)
     tables["people"] = with_pseudonyms(tables["people"], tables["aliases"])

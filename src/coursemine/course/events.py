@@ -19,7 +19,9 @@ def merge_events(stack: Stack) -> None:
     merged = [_merged(events.filter(~completed)), _largest(done, done, done.clear(), _slot(None))]
     stack["events"] = pl.concat(merged).select(schema.EVENTS.names())
     gaps = stack["gaps"].select(schema.GAPS.names()).unique()
-    stack["gaps"] = gaps.join(stack["events"], on=["person", "activity"], how="anti")
+    if gaps.height:
+        gaps = gaps.join(stack["events"], on=["person", "activity"], how="anti")
+    stack["gaps"] = gaps
 
 
 def _merged(events: pl.DataFrame) -> pl.DataFrame:

@@ -9,7 +9,7 @@ import polars as pl
 from coursemine.course.labels import fits
 from coursemine.course.model import CourseData
 from coursemine.course.names import comparable
-from coursemine.course.schema import STUDENT_ROLES
+from coursemine.course.schema import IS_ACTIVE_STUDENT
 from coursemine.course.stack import utc
 from coursemine.errors import InputError
 from coursemine.language import _
@@ -183,8 +183,7 @@ def _only(courses: list[_Course], part: CourseData) -> _Course | None:
 
 
 def _students(part: CourseData) -> set[int]:
-    counted = pl.col("role").is_in(STUDENT_ROLES) & pl.col("active").fill_null(True)
-    return set(part.people.filter(counted)["person"])
+    return set(part.people.filter(IS_ACTIVE_STUDENT)["person"])
 
 
 def _by_name_and_title(names: pl.DataFrame, rows: pl.DataFrame) -> set[tuple[str, str]]:

@@ -30,6 +30,8 @@ ROLE = pl.Enum(
     ]
 )
 STUDENT_ROLES = ["student", "presumed"]
+IS_STUDENT = pl.col("role").is_in(STUDENT_ROLES)
+IS_ACTIVE_STUDENT = IS_STUDENT & pl.col("active").fill_null(True)
 
 ACTION = pl.Enum(
     [
@@ -183,3 +185,5 @@ TABLES = {
     "items": ITEMS,
     "marks": MARKS,
 }
+# The table whose rows each key numbers.
+TABLE_OF = {"person": "people", "activity": "activities", "item": "items"}

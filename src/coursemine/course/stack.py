@@ -13,7 +13,6 @@ from coursemine.course.snapshot import Snapshot
 from coursemine.language import Note
 
 LONG_AGO = datetime(1970, 1, 2)
-_TABLE_OF = {"person": "people", "activity": "activities", "item": "items"}
 
 
 class Stack:
@@ -29,7 +28,7 @@ class Stack:
         # A file without a date is taken as recent, but gives way to one that is known to be.
         undated = max(dates, default=LONG_AGO) - timedelta(milliseconds=1)
         layers = [_dated(part, utc(part.as_of) if part.as_of else undated) for part in parts]
-        first = dict.fromkeys(_TABLE_OF, 0)
+        first = dict.fromkeys(schema.TABLE_OF, 0)
         for number, (part, tables) in enumerate(zip(parts, layers, strict=True)):
             for name, table in tables.items():
                 tables[name] = table.with_columns(
@@ -37,7 +36,7 @@ class Stack:
                     part=pl.lit(number, pl.UInt16),
                     fresh=not is_combined(part),
                 )
-            first = {key: first[key] + tables[name].height for key, name in _TABLE_OF.items()}
+            first = {key: first[key] + tables[name].height for key, name in schema.TABLE_OF.items()}
         self.tables = {name: pl.concat(layer[name] for layer in layers) for name in schema.TABLES}
 
     def __getitem__(self, name: str) -> pl.DataFrame:
@@ -60,7 +59,7 @@ class Stack:
 
     def put_in_order(self, key: str, *by: str) -> None:
         """Number the rows of the key's own table by their content, not by how they came in."""
-        table = self[_TABLE_OF[key]]
+        table = self[schema.TABLE_OF[key]]
         place = {old: new for new, old in enumerate(table.sort(by, nulls_last=True)[key])}
         self.renumber(key, [place.get(old) for old in range(max(place, default=-1) + 1)])
 

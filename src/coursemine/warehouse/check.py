@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from coursemine.course import schema
 from coursemine.course.model import CourseData
+from coursemine.course.schema import TABLE_OF
 from coursemine.errors import WarehouseError
 from coursemine.language import _
 from coursemine.warehouse.home import is_private, read_key
-from coursemine.warehouse.removal import TABLE_OF
 from coursemine.warehouse.store import Store
 
 

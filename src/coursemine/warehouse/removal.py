@@ -8,15 +8,13 @@ import polars as pl
 from coursemine.course import schema
 from coursemine.course.model import CourseData
 
-TABLE_OF = {"person": "people", "activity": "activities", "item": "items"}
-
 
 def without(data: CourseData, key: str, gone: Sequence[int]) -> CourseData:
     """Remove every row that refers to them, and close the gaps in the numbering."""
     if not gone:
         return data
     stays = ~pl.col(key).is_in(gone).fill_null(False)
-    kept = getattr(data, TABLE_OF[key]).filter(stays)[key]
+    kept = getattr(data, schema.TABLE_OF[key]).filter(stays)[key]
     numbers = pl.int_range(len(kept), dtype=schema.KEY, eager=True)
     renumbered = pl.col(key).replace_strict(kept, numbers, default=None, return_dtype=schema.KEY)
     tables = {

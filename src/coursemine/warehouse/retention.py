@@ -11,12 +11,13 @@ from datetime import UTC, datetime, timedelta
 import polars as pl
 
 from coursemine.course.model import CourseData
+from coursemine.course.schema import IS_ACTIVE_STUDENT
 from coursemine.course.stack import utc
 from coursemine.errors import SettingError
 from coursemine.language import _
 from coursemine.warehouse.catalogue import Catalogue, StoredCourse
 from coursemine.warehouse.removal import without
-from coursemine.warehouse.store import IS_ACTIVE_STUDENT, Change, Store
+from coursemine.warehouse.store import Change, Store
 
 _DAYS_IN = {"": 1, "d": 1, "w": 7, "m": 30.4375, "y": 365.25}
 

@@ -29,7 +29,6 @@ log = logging.getLogger("coursemine")
 T = TypeVar("T")
 U = TypeVar("U")
 
-IS_ACTIVE_STUDENT = pl.col("role").is_in(schema.STUDENT_ROLES) & pl.col("active").fill_null(True)
 _OUTLINE = ("people", "aliases", "activities", "items")
 
 
@@ -237,7 +236,7 @@ class Change:
             name=data.name or course.name,
             lms_id=data.lms_id,
             revision=parquet.digest_of(content.encode()),
-            students=data.people.select(IS_ACTIVE_STUDENT.sum()).item(),
+            students=data.people.select(schema.IS_ACTIVE_STUDENT.sum()).item(),
             events=data.events.height,
             first_event=first,
             last_event=last,
