@@ -121,7 +121,7 @@ def test_which_preparation_the_sixty_students_choose(page, tmp_path):
     show_findings(page)
 
     go(page, "Fuzzy rules")
-    page.get_by_text("Columns and thresholds").click()
+    page.get_by_text("Columns and thresholds", exact=True).click()
     page.get_by_label("Most values in a column (λ)").fill("4")
     page.get_by_label("Score for each level (δ)").fill("3,1.5,0.5")
     page.get_by_label("Show each step").check()

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from coursemine import Warehouse
 from coursemine.api.upload import Upload
+from coursemine.examples import write_examples
 
 
 def test_corrections_outlast_the_platforms_records_until_the_teacher_takes_them_back(data):
@@ -34,3 +35,13 @@ def test_files_of_several_courses_store_only_the_chosen_one(data):
     assert upload.look().offered == ["AAA 2013J", "AAA 2014J"]
     upload.store()
     assert [(course.name, course.students) for course in warehouse.stored()] == [("AAA 2014J", 365)]
+
+
+def test_the_owners_upload_joins_the_source_that_has_its_site(tmp_path):
+    warehouse = Warehouse(tmp_path / "home")
+    files = sorted(write_examples(tmp_path)["Java"].iterdir())
+    (stored,) = warehouse.import_files(files, source="uni")
+    own = Upload(home=warehouse.home, files=files, source="default", own=[stored.course.id])
+    found = replace(own, finds_source=True).look()
+    assert (found.source, found.alike) == ("uni", stored.course)
+    assert own.look().source == "default"

@@ -119,6 +119,13 @@ def test_in_a_browser_a_search_is_cancelled_and_a_report_comes_by_itself(site, s
     slow.go.set()
     expect(page.get_by_role("heading", name="The best 100 rules")).to_be_visible(timeout=30_000)
 
+    slow.go.clear()
+    page.get_by_label("Also try the opposite of every item").check()
+    expect(page.get_by_role("button", name="Cancel")).to_be_visible()
+    slow.go.set()
+    expect(page.locator(".rules")).to_contain_text("did not", timeout=30_000)
+    expect(page.get_by_label("Also try the opposite of every item")).to_be_focused()
+
     page.locator(".toolbar summary", has_text="Download").click()
     with page.expect_download() as download:
         page.get_by_role("link", name="Web page").click()

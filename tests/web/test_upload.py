@@ -1,8 +1,10 @@
+import re
 import shutil
 import time
 
 import pytest
 
+import coursemine as cm
 from coursemine.web import uploads
 from coursemine.web.config import current
 from coursemine.web.courses import warehouse
@@ -113,7 +115,9 @@ def test_namesakes_are_told_apart_by_the_teacher(site, teacher, tmp_path):
     same = {f"same:{person['user']}": one["email"] for person in (one, other)}
     assert "the same address" in text_of(teacher.post(address, same))
     pairs = {f"same:{person['user']}": person["email"] for person in (one, other)}
-    stored = warehouse().course(confirm(teacher, address, **pairs))
+    teacher.post(address, pairs | {"again": ""})
+    kept = re.search(r"<textarea[^>]*>([^<]*)", outcome(teacher, address).text)[1]
+    stored = warehouse().course(confirm(teacher, address, same_person=kept))
     assert stored.data.people["twins"].is_null().all()
     assert stored.population.n == site.java.students
 
@@ -156,3 +160,9 @@ def test_two_files_of_one_name_are_both_kept(site, teacher, tmp_path):
         shutil.copy(path, tmp_path / folder / "results.csv")
     send(teacher, sorted(tmp_path.glob("*/results.csv")))
     assert sorted(path.name for path in uploaded_files()) == ["results (2).csv", "results.csv"]
+
+
+def test_a_time_zone_given_at_the_confirmation_reaches_the_rows(site, teacher):
+    course_id = confirm(teacher, send(teacher, site.files()), timezone="Asia/Tokyo")
+    direct = cm.read(*site.files(), timezone="Asia/Tokyo")
+    assert warehouse().course(course_id).timeline().hours.equals(direct.timeline().hours)

@@ -16,10 +16,10 @@ from tests.made_up import course, only
 from tests.web.site import text_of
 
 TERMINAL = re.compile(
-    r"(?<![\w-])--[a-z]|coursemine (report|fuzzy|rules)\b|\b(min|max)_(?!allowed)"
+    r"(?<![\w-])--[a-z]|(coursemine|give) (report|fuzzy|rules)\b|\b(min|max)_(?!allowed)"
 )
 # Only the command line says these, or they are for whoever starts the server.
-NOT_IN_A_BROWSER = re.compile(r"--(format|sync-every|student)\b")
+NOT_IN_A_BROWSER = re.compile(r"--(format|sync-every|student|home)\b")
 
 
 def test_every_option_in_a_message_has_its_field():

@@ -64,6 +64,7 @@ class Namesakes:
 
 @dataclass(frozen=True)
 class Understood:
+    source: str
     name: str | None
     timezone: str | None
     students: int
@@ -91,6 +92,7 @@ def understood(
     outcome = choose_outcome(cohort, None)
     people = _people(cohort, pseudonyms.plain)
     return Understood(
+        source=pseudonyms.source,
         name=data.name,
         timezone=data.timezone,
         students=cohort.n,

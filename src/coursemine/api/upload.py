@@ -8,10 +8,12 @@ import logging
 import pickle
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from coursemine import sources
+from coursemine.api.importing import source_for
 from coursemine.api.understood import Remembering, Understood, correction, understood
 from coursemine.course.combine import combine
 from coursemine.course.membership import by_course
@@ -34,6 +36,7 @@ class Upload:
     home: Path
     files: Sequence[Path]
     source: str
+    finds_source: bool = False  # `look` takes the one that has the files' site, as an import does
     into: int | None = None  # a stored course of `source`; without it a new one is made
     own: Sequence[int] = ()  # the stored courses that the uploader may know of
     apart: bool = False  # `look` does not take the files as an addition to a course like them
@@ -49,6 +52,10 @@ class Upload:
         """What `store` would make of the files, with the names that they hold. Stores nothing."""
         pseudonyms = Remembering(self.source, self._store.pseudonyms(self.source).key)
         groups = self._read(pseudonyms)
+        if self.finds_source:
+            found = source_for(self._store, list(chain(*groups)), pseudonyms)
+            if found != self.source:
+                return replace(self, source=found, finds_source=False).look()
         self._leave(groups)
         alike = None if self.into else self._alike(self._chosen(groups))
         placed = replace(self, into=alike.id) if alike and not self.apart else self

@@ -28,6 +28,7 @@ _INSTEAD = {
     "max-rows": later("Narrow the query for the rest."),
     "max-seconds": later("Narrow the query."),
     "where": later("“Filters” can leave them out."),
+    "all": later("“Columns and thresholds” can list every rule."),
     "target": later("Other columns can be chosen under “Fuzzy rules”."),
     "given": later("Choose what is known about the student."),
 }
@@ -51,15 +52,12 @@ THRESHOLDS = {
     "max-length": later("Most items in a rule"),
     "max-values": later("Most values in a column (λ)"),
     "explain": later("Show each step"),
-    "all": later("Every rule"),
     "set": later("Columns that are one thing"),
     "prefix": later("Prefix of its tables"),
 }
 
 _OPTION = re.compile(rf"(?<![\w'-])--({'|'.join([*_INSTEAD, *READING])})(?![\w-])")
-_THRESHOLD = re.compile(
-    rf"(?<![\w'-])(?:coursemine \w+ )?--({'|'.join(THRESHOLDS)})(?![\w-])([ =]\d)?"
-)
+_THRESHOLD = re.compile(rf"(?<![\w'-])--({'|'.join(THRESHOLDS)})(?![\w-])([ =]\d)?")
 # The rule engine's refusals write min_count for --min-count.
 _KEYWORD = re.compile(r"\b(min|max)_(count|support|confidence|length|work|megabytes)\b")
 _FIELDS = READING | {"same-person": later("Records that are one person")}

@@ -103,7 +103,7 @@ class Fuzzy(Filters):
     alpha = _text(later("Orders of the entropy (α)"))
     t_norm = _text(later("How memberships combine"))
     explain = _tick(THRESHOLDS["explain"])
-    all = _tick(THRESHOLDS["all"])
+    all = _tick(later("Every rule"))
 
 
 class Profile(forms.Form):

@@ -51,6 +51,13 @@ class Pending:
     def working(self) -> bool:
         return bool(self.job and not self.job.ended.is_set())
 
+    @property
+    def next_course(self) -> str | None:
+        """Of several in the files. An addition to a course is for that one alone."""
+        if self.upload.into or not self.understood:
+            return None
+        return next(iter(self.understood.offered[self.upload.pick + 1 :]), None)
+
     def look(self, **changes: Any) -> None:
         upload = replace(self.upload, **changes)
         self._start(upload, upload.look, self._looked)
@@ -74,7 +81,9 @@ class Pending:
 
     def _looked(self, job: jobs.Job) -> None:
         self.understood, self.error = job.result, job.error
-        if not job.succeeded:
+        if self.understood:
+            self.upload = replace(self.upload, source=self.understood.source, finds_source=False)
+        else:
             self._delete_files()
 
     def stored(self, said: MarksSaid, job: jobs.Job) -> None:
@@ -93,8 +102,9 @@ class Pending:
 
     def look_at_next(self) -> None:
         stored, self.course_id, self.goes_on = self.course_id, None, False
+        self.given.pop("same_person", None)
         own, pick = [*self.upload.own, stored], self.upload.pick + 1
-        self.look(pick=pick, own=own, into=None, apart=False, name=None, roles={})
+        self.look(pick=pick, own=own, into=None, apart=False, name=None, roles={}, same_person={})
 
     def _delete_files(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)

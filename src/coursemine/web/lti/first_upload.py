@@ -25,6 +25,10 @@ from coursemine.web.views import upload as usual
 class _Launched(uploads.Pending):
     context: Context
 
+    @property
+    def next_course(self) -> None:
+        """The platform vouches for one course only."""
+
     def stored(self, said: MarksSaid, job: Job) -> None:
         super().stored(said, job)
         if not job.succeeded:

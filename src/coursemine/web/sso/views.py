@@ -1,4 +1,4 @@
-"""Signing in at the institution's provider, and the administrator's page for it."""
+"""Signing in at the institution's provider."""
 
 import secrets
 import time
@@ -12,11 +12,9 @@ from django.views.decorators.http import require_GET
 
 from coursemine.errors import CoursemineError, SettingError
 from coursemine.language import _
-from coursemine.web import accounts
 from coursemine.web.middleware import CONTENT_POLICY
 from coursemine.web.models import Account
 from coursemine.web.pages import page, problem
-from coursemine.web.parameters import sent_id
 from coursemine.web.policy import Request
 from coursemine.web.sso.extra import require_extra
 from coursemine.web.sso.models import Identity, Provider
@@ -36,14 +34,14 @@ def connect(request: Request) -> HttpResponse:
     """Someone who is signed in proves that an identity at the provider is theirs too."""
     if request.method == "POST":
         return _to_provider(request, account=request.reader.signed_in.pk)
-    response = page(request, "sso/connect.html", provider=_provider())
+    response = page(request, "sso/connect.html", provider=registered_provider())
     response["Content-Security-Policy"] = LEAVING_POLICY
     return response
 
 
 @require_GET
 def returned(request: Request) -> HttpResponse:
-    provider, attempt = _provider(), request.session.pop("sso", None)
+    provider, attempt = registered_provider(), request.session.pop("sso", None)
     try:
         claims = _claims(request, provider, attempt)
         if "account" in attempt:
@@ -55,26 +53,7 @@ def returned(request: Request) -> HttpResponse:
     return onward(request, attempt["next"])
 
 
-def manage(request: Request) -> HttpResponse:
-    trouble = None
-    if request.method == "POST":
-        try:
-            _change(request)
-            messages.success(request, _("The change is saved."))
-            return redirect("sso-manage")
-        except CoursemineError as error:
-            trouble = error
-    return page(
-        request,
-        "sso/manage.html",
-        400 if trouble else 200,
-        problem=trouble,
-        provider=Provider.objects.first(),
-        identities=Identity.objects.select_related("account").order_by("account__username"),
-    )
-
-
-def _provider() -> Provider:
+def registered_provider() -> Provider:
     if not (provider := Provider.objects.first()):
         raise Http404
     require_extra()
@@ -82,7 +61,7 @@ def _provider() -> Provider:
 
 
 def _to_provider(request: Request, **purpose: object) -> HttpResponse:
-    provider = _provider()
+    provider = registered_provider()
     from coursemine.web.sso import openid
 
     attempt = {**openid.new_attempt(), **purpose, "until": time.time() + _ATTEMPT_SECONDS}
@@ -134,50 +113,14 @@ def _connected(request: Request, provider: Provider, account_id: int, subject: s
     account = request.reader.account
     if not account or account.pk != account_id:
         raise SettingError(_("This sign-in did not start here, or took too long. Start again."))
-    _tie(account, provider, subject)
+    tie(account, provider, subject)
     messages.success(request, _("You can now sign in with {provider}.", provider=provider.name))
     return redirect("account")
 
 
-def _tie(account: Account, provider: Provider, subject: str) -> None:
+def tie(account: Account, provider: Provider, subject: str) -> None:
     identity, _new = Identity.objects.get_or_create(
         issuer=provider.issuer, subject=subject, defaults={"account": account}
     )
     if identity.account != account:
         raise SettingError(_("This identity belongs to another account already."))
-
-
-@transaction.atomic
-def _admit(name: str, subject: str) -> None:
-    if not subject:
-        raise SettingError(_("Fill in every field."))
-    account = accounts.extended_account(name, administrator=False, may_upload=False)
-    _tie(account, _provider(), subject)
-
-
-def _change(request: Request) -> None:
-    sent = {name: text.strip() for name, text in request.POST.dict().items()}
-    if "remove" in sent:
-        Provider.objects.all().delete()
-    elif "untie" in sent:
-        Identity.objects.filter(pk=sent_id(request, "untie")).delete()
-    elif "subject" in sent:
-        _admit(sent.get("account", ""), sent["subject"])
-    else:
-        _save_provider(sent)
-
-
-def _save_provider(sent: dict[str, Any]) -> None:
-    require_extra()
-    from coursemine.web.sso import openid
-
-    provider = Provider.objects.first() or Provider()
-    # The stored secret must not be sent to another issuer.
-    kept = provider.secret if provider.issuer == sent.get("issuer") else ""
-    provider.name, provider.secret = sent.get("name", "")[:100], sent.get("secret") or kept
-    provider.issuer, provider.client_id = sent.get("issuer", ""), sent.get("client_id", "")
-    if not (provider.name and provider.issuer and provider.client_id and provider.secret):
-        raise SettingError(_("Fill in every field."))
-    provider.open_sign_up, provider.may_upload = "open_sign_up" in sent, "may_upload" in sent
-    provider.configuration = openid.discover(provider.issuer)
-    provider.save()

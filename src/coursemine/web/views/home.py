@@ -8,7 +8,7 @@ from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.forms import PasswordChangeForm
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import Resolver404, resolve
+from django.urls import Resolver404, ResolverMatch, resolve
 from django.views.decorators.http import require_POST, require_safe
 
 from coursemine.errors import LimitError, SettingError
@@ -132,15 +132,15 @@ def _save(request: Request, address: str) -> HttpResponse:
         defaults={
             "title": request.POST.get("title", "").strip()[:200] or _("Analysis"),
             "pinned": "pin" in request.POST,
-            "course_id": route.get("course_id"),
+            "course_id": route.kwargs.get("course_id"),
         },
     )
     messages.success(request, _("The analysis is saved."))
     return onward(request, address)
 
 
-def _route_of(request: Request, address: str) -> dict[str, object] | None:
-    """The parts of an address, if it is that of an analysis which the reader may open."""
+def _route_of(request: Request, address: str) -> ResolverMatch | None:
+    """The route of an address, if it is that of an analysis which the reader may open."""
     try:
         found = resolve(urlsplit(address).path)
     except (Resolver404, ValueError):
@@ -148,4 +148,4 @@ def _route_of(request: Request, address: str) -> dict[str, object] | None:
     local = address.startswith("/") and not address.startswith("//")
     is_analysis = local and f"{found.view_name}-download" in ROUTES
     may = is_analysis and request.reader.may(found.view_name, found.kwargs.get("course_id"))
-    return {"route": found.view_name, **found.kwargs} if may else None
+    return found if may else None

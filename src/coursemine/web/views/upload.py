@@ -41,6 +41,7 @@ def upload(request: Request, course_id: int | None = None) -> HttpResponse:
             home=current().home,
             files=(),
             source=into.source if into else _own_source(request, given.get("source", "")),
+            finds_source=not (into or current().accounts or "source" in given),
             into=into.id if into else None,
             own=[course.id for course in courses_of(request.reader, TEACHER)],
         )
@@ -65,8 +66,7 @@ def received(request: Request, begin: Callable[[dict[str, str]], Pending]) -> Ht
 @require_POST
 def examples(request: Request) -> HttpResponse:
     """On a shared server each teacher gets their own, to change or delete."""
-    source = _own_source(request, demo.SOURCE) if current().accounts else demo.SOURCE
-    for course in demo.load_demo(source):
+    for course in demo.load_demo(_own_source(request, demo.SOURCE)):
         if not request.reader.has(TEACHER, course.id):
             accounts.give_role(request.reader.signed_in, TEACHER, course.id)
     messages.success(request, _("The example courses are ready."))
@@ -131,12 +131,14 @@ def _confirmed(request: Request, pending: Pending, found: Understood) -> HttpRes
         raise SettingError(_("You no longer teach this course."))
     reread = (changes["pick"], changes["apart"]) != (upload.pick, upload.apart)
     reread |= upload_fields.but_zone(given) != upload_fields.but_zone(pending.given)
-    pending.given = given | {"same_person": sent.get("same_person", "")}
+    # Namesakes who are told apart are not asked about again, so their pairs must stay in the form.
+    pairs = "\n".join(" = ".join(pair) for pair in changes["same_person"].items())
+    pending.given = given | {"same_person": pairs}
     if reread or "again" in sent:
         pending.look(**changes)
     else:
         name = " ".join(sent.get("name", "").split())[:200] or found.name or _("My course")
-        pending.goes_on = "next" in sent and bool(_next_course(pending))
+        pending.goes_on = "next" in sent and bool(pending.next_course)
         pending.store(said, **changes, into=into, name=name, roles=upload_fields.roles(sent, found))
     return redirect("upload-status", pending.id)
 
@@ -173,7 +175,6 @@ def _confirmation(request: Request, pending: Pending, problem: object = None) ->
         found=found,
         opened=OpenCourse.of(known) if known else None,
         problem=problem,
-        next_course=_next_course(pending),
         **_reading_form(
             upload_fields.reading_fields(request.POST.dict()) if problem else pending.given
         ),
@@ -186,13 +187,6 @@ def _course_of(pending: Pending) -> int | None:
     return alike.id if alike and not pending.upload.apart else pending.upload.into
 
 
-def _next_course(pending: Pending) -> str | None:
-    """Of several in the files. A launch, or an addition to a course, is for that one alone."""
-    if type(pending) is not Pending or pending.upload.into or not pending.understood:
-        return None
-    return next(iter(pending.understood.offered[pending.upload.pick + 1 :]), None)
-
-
 def _polls_from_own_page(request: Request) -> bool:
     return request.headers.get("HX-Current-URL", "").endswith(request.path)
 
@@ -203,9 +197,10 @@ def _go(request: Request, address: str) -> HttpResponse:
 
 def _own_source(request: Request, site: str) -> str:
     """On a shared server, a teacher's uploads share no source, and so no student, with others."""
-    base = f"{OWN_UPLOADS}{request.reader.signed_in.pk}" if current().accounts else DEFAULT_SOURCE
-    site = re.sub(r"\W+", "-", site).strip("-")[:30]
-    return f"{base}.{site}" if site else base
+    site = re.sub(r"[^\w.]+", "-", site).strip("-.")[:30]
+    if not current().accounts:
+        return site or DEFAULT_SOURCE
+    return f"{OWN_UPLOADS}{request.reader.signed_in.pk}.{site}".removesuffix(".")
 
 
 def _reading_form(given: dict[str, str]) -> dict[str, Any]:

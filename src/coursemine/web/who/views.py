@@ -1,7 +1,7 @@
 """A teacher asks who is behind a count. The names exist for that one answer only."""
 
+from collections.abc import Sequence
 from datetime import timedelta
-from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
@@ -79,7 +79,7 @@ def forget_old_uses() -> None:
     Use.objects.filter(time__lt=timezone.now() - LOG_KEPT).delete()
 
 
-def _whom(request: Request, series: Any) -> Whom:
+def _whom(request: Request, series: Sequence[str]) -> Whom:
     kind, _colon, text = request.POST.get("whom", "").partition(":")
     if kind == "at":
         return Whom(group="left-core-group", at=text, series=series)
