@@ -47,6 +47,17 @@ def test_a_last_student_is_still_one(tmp_path, last):
     assert part.people.height == 13
 
 
+def test_a_last_student_with_one_name_may_have_the_rounded_mean(tmp_path):
+    rows = [f"{name},{mark}" for name, mark in zip(NAMES, [41, *EXAM[1:]], strict=True)]
+    [part] = read_text(tmp_path, "\n".join(["Name,Exam", *rows, "Sukarno,62"]))
+    assert part.people.height == 13
+
+
+def test_names_that_were_all_struck_out(tmp_path):
+    [part] = read_text(tmp_path, table(who=["-"] * 12))
+    assert (part.people.height, part.aliases.height) == (12, 0)
+
+
 def test_average_may_be_the_value_of_a_category(tmp_path):
     [part] = read_text(tmp_path, table("Level,Ex1,Exam", ["Low", "Average", "High"] * 4))
     assert part.people.height == 12

@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import polars as pl
 
 MAXIMUM_ROW = r"(?i)^(max(imum|\.)?( points| marks?| score| punkte)?|out of|points possible):?$"
 # Nobody is called this, so it may stand among other words.
 PLAIN_WORD = (
-    r"(?i)(^|[\s(])(averages?|avg|totals?|subtotal|median|highest|lowest|deviation|std\.? ?dev"
+    r"(?i)(^|[\s(])(averages?|totals?|subtotal|median|highest|lowest|deviation|std\.? ?dev"
     r"|stdev|pass rate|(class|overall|group|course) mean|durchschnitt|mittelwert|gesamt|anzahl"
     r"|moyenne|écart.type|promedio|gemiddelde|totaal|totale|średnia|razem|итого|среднее|ortalama"
     r"|toplam|keskiarvo|yhteensä|medelvärde|平均点?|合[計计]|평균|합계)($|[\s:(])"
 )
 # Someone may be called this, so it must be all that the row says.
-_WORD = r"mean|sum|summe|count|min(imum)?|max(imum)?|sd|m[eé]dia"
+_WORD = r"avg|mean|sum|summe|count|min(imum)?|max(imum)?|sd|m[eé]dia"
 SUMMARY_ROW = rf"{PLAIN_WORD}|^({_WORD})( marks?| scores?)?:?$|{MAXIMUM_ROW}"
 _WITH_WORD = rf"(?i)^({_WORD}) ?[^\w ]|^(note|nota|mark|score) ({_WORD})"
 _FOOTNOTE = r"^\*|: |\s.*\s.*\d|\d.*\s.*\s|(\S+\s+){6}"
@@ -28,10 +29,8 @@ def are_summaries(rows: pl.DataFrame, names: Sequence[str | None]) -> pl.Series:
     named = [name for name in names if name]
     labelled = rows.select(_is_labelled(named)).to_series()
     said = labelled | _are_remarks(rows)
-    closing = _closing_rows(
-        rows.with_columns(at=pl.int_range(pl.len()), labelled=labelled).filter(labelled | ~said),
-        named,
-    )
+    placed = rows.with_columns(at=pl.int_range(pl.len()), labelled=labelled)
+    closing = _closing_rows(placed.filter(labelled | ~said), named)
     return said.scatter(closing, True)
 
 
@@ -66,7 +65,8 @@ def _closing_rows(rows: pl.DataFrame, names: list[str]) -> list[int]:
     found: list[int] = []
     for at in range(start, rows.height):
         follows = found and (odd[at] or not names)
-        if rows["labelled"][at] or follows or _sums_up(cells.row(at), students, is_odd=odd[at]):
+        is_odd = (odd[at:] | rows["labelled"][at:]).all()  # and no student comes after it
+        if rows["labelled"][at] or follows or _sums_up(cells.row(at), students, is_odd=is_odd):
             found.append(rows["at"][at])
             continue
         for column, number in zip(students, numbers.row(at), strict=True):
@@ -96,21 +96,32 @@ def _are_odd(rows: pl.DataFrame, names: list[str]) -> pl.Series:
 def _sums_up(row: Sequence[object], students: Sequence[list[float]], *, is_odd: bool) -> bool:
     written = [_FIGURE.fullmatch(str(cell)) for cell in row]
     figures = [
-        (float(figure[0]), len(figure[1] or ""), column)
+        _Figure(float(figure[0]), len(figure[1] or ""), column)
         for figure, column in zip(written, students, strict=True)
         if figure and len(column) >= _FEWEST_STUDENTS
     ]
+    if all(figure.is_about(sum(figure.above)) for figure in figures):
+        return any(figure.value > 2 * max(figure.above) > 0 for figure in figures)
+    are_means = all(figure.is_about(figure.mean) for figure in figures)
+    return are_means and any(figure.is_no_mark(is_odd=is_odd) for figure in figures)
 
-    def are_all(divided: bool) -> bool:
-        return all(
-            abs(value - sum(column) / (len(column) if divided else 1)) <= 0.5001 / 10**decimals
-            for value, decimals, column in figures
-        )
 
-    if are_all(divided=False) and any(value > 2 * max(c) > 0 for value, _d, c in figures):
-        return True
-    # A student may happen to be average, but then has marks like the others'.
-    return are_all(divided=True) and any(
-        value not in column and (is_odd or (value % 1 and not any(one % 1 for one in column)))
-        for value, _decimals, column in figures
-    )
+class _Figure(NamedTuple):
+    value: float
+    decimals: int
+    above: list[float]
+
+    @property
+    def mean(self) -> float:
+        return sum(self.above) / len(self.above)
+
+    def is_about(self, exact: float) -> bool:
+        return abs(self.value - exact) <= 0.5001 * 0.1**self.decimals
+
+    def is_no_mark(self, *, is_odd: bool) -> bool:
+        """A student may happen to be average, but then has a mark like the others'."""
+        if self.value in self.above:
+            return False
+        if self.value.is_integer():
+            return is_odd and self.value == self.mean
+        return is_odd or all(map(float.is_integer, self.above))

@@ -50,12 +50,8 @@ def read(columns: Columns, options: ReadOptions) -> Iterator[CourseData]:
 def _refuse_merged_cells(columns: Columns) -> None:
     people = columns.table.head[next(iter(columns.identities.values()))[0]]
     named = people.drop_nulls()
-    if (
-        people[0]
-        and len(named) > 1
-        and named.is_unique().all()
-        and people.null_count() >= len(named)
-    ):
+    are_heads = people[0] and len(named) > 1 and named.is_unique().all()
+    if are_heads and people.null_count() >= len(named):
         problem = _(
             "Each student is named in only one row, and the rows below it name nobody. "
             "Fill the names down, so that every row has one."

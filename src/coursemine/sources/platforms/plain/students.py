@@ -64,7 +64,7 @@ def read(columns: Columns, options: ReadOptions) -> CourseData:
 def _with_reasons(rows: pl.DataFrame, columns: Columns) -> pl.DataFrame:
     """Leave out the rows of averages and maxima, and a student's row that comes twice."""
     identities = [column for group in columns.identities.values() for column in group]
-    rows = rows.with_columns(rows[c].set(rows[c].str.contains(NOBODY), None) for c in identities)
+    rows = rows.with_columns(_without_dashes(rows[column]) for column in identities)
     cases = [(pl.lit(are_summaries(rows, identities)), tally.NOT_A_STUDENT)]
     if identities:
         cases.append((pl.all_horizontal(pl.col(identities).is_null()), tally.NO_PERSON))
@@ -73,6 +73,12 @@ def _with_reasons(rows: pl.DataFrame, columns: Columns) -> pl.DataFrame:
     if not keys and identities and _too_many_namesakes(rows.select(identities).drop_nulls()):
         keys = identities
     return once_each(rows.with_columns(tally.reason(*cases)), keys, columns.table.file)
+
+
+def _without_dashes(names: pl.Series) -> pl.Series:
+    """In every row, a dash is a mask."""
+    is_nobody = names.str.contains(NOBODY)
+    return names if is_nobody.all() else names.set(is_nobody, None)
 
 
 def _may_be_namesakes(header: str, cells: pl.Series) -> bool:
