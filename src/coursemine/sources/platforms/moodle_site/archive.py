@@ -65,13 +65,13 @@ def read(file: File) -> Archive:
     pieces: list[Future[pl.DataFrame]] = []
     members = _zipped if file.head.startswith(b"PK") else _tarred
     try:
-        # The thread works on the log while the rest is unpacked.
-        with file.open() as stream, ThreadPoolExecutor(1) as thread:
+        # The threads work on the log while the rest is unpacked.
+        with file.open() as stream, ThreadPoolExecutor(2) as threads:
             for name, content in members(file, stream):
                 module = found["module"] if (found := _ACTIVITY_FILE.fullmatch(name)) else None
                 for text in _whole_log_rows(content) if name.endswith("/logstores.xml") else ():
-                    wait(pieces[-2:-1])  # or the text would pile up in memory
-                    pieces.append(thread.submit(_log_rows, text, module))
+                    wait(pieces[-3:-2])  # or the text would pile up in memory
+                    pieces.append(threads.submit(_log_rows, text, module))
                 _add_records(records, name, content)
         rows = [pl.DataFrame(schema=log.COLUMNS), *(piece.result() for piece in pieces)]
     except (tarfile.TarError, RuntimeError, ParseError, pl.exceptions.PolarsError) as error:
@@ -139,8 +139,13 @@ def _whole_log_rows(content: IO[bytes]) -> Iterator[bytes]:
 
 def _log_rows(text: bytes, module: str | None) -> pl.DataFrame:
     """The rows are flat and text holds no "<", so patterns do what a parser does, far faster."""
-    rows = pl.Series([text]).cast(pl.String).str.split(_LOG_ROW_END).explode()
-    own = rows.str.split(_LOG_ROW_START).list.last()
-    fields = {name: pl.col("text").str.extract(f"<{name}>([^<$]+)<") for name in log.COLUMNS}
-    table = pl.DataFrame({"text": own}).select(**fields | {"cmid": pl.lit(module)})
-    return table.cast(log.COLUMNS)  # type: ignore[arg-type]
+    text_of = pl.col("text")
+    fields = {name: text_of.str.extract(f"<{name}>([^<$]+)<") for name in log.COLUMNS}
+    fields["cmid"] = pl.lit(module)
+    return (
+        pl.LazyFrame({"text": [text]})
+        .select(text_of.cast(pl.String).str.split(_LOG_ROW_END).explode())
+        .select(text_of.str.split(_LOG_ROW_START).list.last())
+        .select(fields[name].cast(dtype).alias(name) for name, dtype in log.COLUMNS.items())
+        .collect(engine="in-memory")
+    )
