@@ -165,6 +165,8 @@ def test_damage_is_found_never_read_and_mended_by_replace(warehouse, day, damage
         warehouse.course("Logic")
     with pytest.raises(WarehouseError, match="missing or damaged"):
         warehouse.sql("SELECT count(*) FROM events")
+    with pytest.raises(WarehouseError, match="missing or damaged"):
+        warehouse.export(warehouse.home.with_name("export"))
     warehouse.import_files(day(1), course="Logic", replace=True)
     assert warehouse.check().ok
 

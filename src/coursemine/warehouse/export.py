@@ -1,16 +1,16 @@
 """The tables as plain files, for a reporting tool."""
 
-from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
 
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from coursemine.errors import SettingError
 from coursemine.language import _
 from coursemine.warehouse.tables import NAMES, Tables
 
 FORMATS = ("parquet", "csv")
+_ROWS_AT_ONCE = 200_000
 
 
 def export(tables: Tables, folder: Path, file_format: str) -> list[Path]:
@@ -22,10 +22,10 @@ def export(tables: Tables, folder: Path, file_format: str) -> list[Path]:
     folder.mkdir(parents=True, exist_ok=True)
     paths = [folder / f"{name}.{file_format}" for name in NAMES]
     drafts = [path.with_name(f".{path.name}.new") for path in paths]
-    write = _write_csv if file_format == "csv" else _write_parquet
+    write = _write_csv if file_format == "csv" else pl.LazyFrame.sink_parquet
     try:
         for name, draft in zip(NAMES, drafts, strict=True):
-            write(tables.pieces(name), draft)
+            write(_streamed(tables, name), draft)
         for draft, path in zip(drafts, paths, strict=True):
             draft.replace(path)
     finally:
@@ -34,24 +34,15 @@ def export(tables: Tables, folder: Path, file_format: str) -> list[Path]:
     return paths
 
 
-def _as_text(table: pl.DataFrame) -> pl.DataFrame:
+def _streamed(tables: Tables, name: str) -> pl.LazyFrame:
+    """The table for writing as a whole: its source heeds no filter and no choice of columns."""
+    schema = next(tables.only(()).pieces(name)).schema
+    rows = (part for piece in tables.pieces(name) for part in piece.iter_slices(_ROWS_AT_ONCE))
+    table = register_io_source(lambda *_wishes: rows, schema=schema)
     return table.with_columns((pl.selectors.categorical() | pl.selectors.enum()).cast(pl.String))
 
 
-def _write_parquet(pieces: Iterator[pl.DataFrame], path: Path) -> None:
-    from pyarrow.parquet import ParquetWriter
-
-    tables = (_as_text(piece).to_arrow() for piece in pieces)
-    first = next(tables)
-    with ParquetWriter(path, first.schema, compression="zstd") as writer:
-        for table in chain([first], tables):
-            writer.write_table(table)
-
-
-def _write_csv(pieces: Iterator[pl.DataFrame], path: Path) -> None:
+def _write_csv(table: pl.LazyFrame, path: Path) -> None:
     # The apostrophe keeps a spreadsheet from running a name as a formula.
     inert = pl.selectors.string().str.replace(r"^[=+\-@\t\r]", "'$0")
-    with path.open("wb") as file:
-        for number, piece in enumerate(pieces):
-            table = _as_text(piece).with_columns(inert)
-            table.write_csv(file, include_header=not number, datetime_format="%Y-%m-%dT%H:%M:%S")
+    table.with_columns(inert).sink_csv(path, datetime_format="%Y-%m-%dT%H:%M:%S")
