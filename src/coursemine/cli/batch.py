@@ -43,7 +43,7 @@ def executor_of(options: Mapping[str, Any]) -> dict[str, Any]:
 )
 @click.option("--source", metavar="NAME", help="Only the courses of this site.")
 @click.option(
-    "--reports/--no-reports", default=True, help="Without reports, the tables come much sooner."
+    "--reports/--no-reports", default=True, help="Without reports, the tables come sooner."
 )
 @click.option(
     "--workers", type=click.IntRange(1), help="Processes on this machine.  [default: one a core]"
