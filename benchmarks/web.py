@@ -1,6 +1,7 @@
 """How fast the web application answers, measured over HTTP on loopback against `coursemine serve`.
 
-    python -m benchmarks.web SIZE [upload] [pages] [filtered] [downloads]
+    python -m benchmarks.web SIZE [pages] [filtered] [downloads]
+    python -m benchmarks.web SIZE upload
     python -m benchmarks.web crowd [--pause SECONDS]
 
 SIZE is class, oulad, large or tenfold. Its downloads are generated on the first run, and kept.
@@ -36,7 +37,7 @@ PAGES = (
     *("findings", "usage", "timeline", "paths", "core-group", "drop-off", "marks", "impact"),
     *("rules", "fuzzy", "summary", "use/usage", "use/timeline"),
 )
-PARTS = ("upload", "pages", "filtered", "downloads")
+PARTS = ("pages", "filtered", "downloads")
 USERS, SECONDS = 30, 20
 
 
@@ -59,15 +60,18 @@ def copy_imported(size, home):
     shutil.copytree(kept, home, dirs_exist_ok=True)
 
 
+def upload(home, size):
+    files = downloads_of(size)
+    with serving(home) as (port, _server):
+        steps = Visitor(port, signed_in("teacher", "teacher")).upload(files)
+    print("| upload | sent | understood | stored | findings | in all |")
+    row(size, *steps, sum(steps))
+
+
 def one_course(home, size, parts):
-    if "upload" not in parts:
-        copy_imported(size, home)
+    copy_imported(size, home)
     with serving(home) as (port, server):
         teacher = Visitor(port, signed_in("teacher", "teacher", "provider", administrator=True))
-        if "upload" in parts:
-            print("| upload | sent | understood | stored | findings | in all |")
-            steps = teacher.upload(downloads_of(size))
-            row(size, *steps, sum(steps))
         course = Warehouse(home).stored()[0]
         print(f"{course.name}: {course.students:,} students, {course.events:,} events")
         student = Visitor(port, signed_in("student", student_of=course))
@@ -88,7 +92,7 @@ def pages(teacher, student, course_id, item):
     more = ["use/paths/", "use/core-group/", "advise/?given=Clicks%3Dlow", f"compare/?first={item}"]
     more += [f"outlook/?against={course_id}", "settings/"]
     addresses = [f"{course}/{page}" for page in (*(f"{name}/" for name in PAGES), *more)]
-    addresses += ["/", f"/question/?did={item}", "/totals/"]
+    addresses += ["/", f"/question/?course={course_id}&did={item}", "/totals/"]
     print("| page | first visit | again |")
     for visitor, address in [*((teacher, one) for one in addresses), (student, f"{course}/me/")]:
         first, *later = (visitor.visit(address) for _visit in range(4))
@@ -155,12 +159,14 @@ def keep_importing(visitor, files, stop):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("size", choices=[*COURSES, "oulad"])
-    parser.add_argument("parts", nargs="*", metavar="|".join(PARTS), default=PARTS)
+    parser.add_argument("parts", nargs="*", metavar="|".join(["upload", *PARTS]), default=PARTS)
     parser.add_argument("--pause", type=float, default=2, help="a user's mean pause between pages")
     chosen = parser.parse_args()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         prepare(Config(home=Path(scratch), accounts=True))
         if chosen.size == "crowd":
             crowd(Path(scratch), chosen.pause)
+        elif "upload" in chosen.parts:
+            upload(Path(scratch), chosen.size)
         else:
             one_course(Path(scratch), chosen.size, chosen.parts)
