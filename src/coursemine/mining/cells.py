@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coursemine.errors import InputError
-from coursemine.mining.bitsets.lists import counts_of, lists_of, renumber
+from coursemine.mining.bitsets.lists import counts_of, lists_of, renumber, transposed
+from coursemine.mining.bitsets.state import Lists
 
 Label = int | str
 Integers = NDArray[np.signedinteger[Any]]
@@ -36,14 +37,27 @@ def cells_of_pairs(labels: Sequence[Any], n: int, rows: Integers, items: Integer
 
 
 def without_repeats(cells: Cells) -> Cells:
+    """Each row's items once, and rising."""
+    if _rising(cells).all():
+        return cells
+    rows = Lists(
+        np.ascontiguousarray(cells.starts, np.int64), np.ascontiguousarray(cells.values, np.int32)
+    )
+    # Listing each item's rows, and then each row's items, sorts the rows.
+    cells = Cells(
+        cells.labels, *transposed(transposed(rows, len(cells.labels)), len(rows.starts) - 1)
+    )
+    first = _rising(cells)
+    starts = cells.starts - np.searchsorted(np.flatnonzero(~first), cells.starts)
+    return Cells(cells.labels, starts, cells.values[first])
+
+
+def _rising(cells: Cells) -> NDArray[np.bool_]:
+    """Which cells begin a row, or are above the one before."""
     rising = np.ones(len(cells.values) + 1, np.bool_)
     np.greater(cells.values[1:], cells.values[:-1], out=rising[1:-1])
     rising[cells.starts] = True
-    if rising.all():
-        return cells
-    n = len(cells.starts) - 1
-    rows = np.repeat(np.arange(n), np.diff(cells.starts))
-    return cells_of_pairs(cells.labels, n, rows, cells.values)
+    return rising[:-1]
 
 
 def cells_of_lists(baskets: Iterable[Iterable[Any]]) -> Cells:

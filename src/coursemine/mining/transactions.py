@@ -43,9 +43,9 @@ class Transactions:
         if len(set(labels)) < len(labels):
             twice = next(label for label, other in pairwise(self.items) if label == other)
             raise InputError(f"Two different items are both named {twice!r}. Rename one.")
-        _, starts, values = without_repeats(cells)
-        if len(values) and not 0 <= values.min() <= values.max() < len(labels):
+        if len(cells.values) and not 0 <= cells.values.min() <= cells.values.max() < len(labels):
             raise InputError("The matrix has cells outside its columns.")
+        _, starts, values = without_repeats(cells)
         if order != list(range(len(order))):
             values = np.argsort(order).astype(np.int32).take(values)
         self.n = len(starts) - 1

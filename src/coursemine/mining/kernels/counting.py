@@ -32,7 +32,7 @@ from coursemine.mining.kernels.lanes import (
     spread,
     store,
 )
-from coursemine.mining.kernels.rows import merge, pack
+from coursemine.mining.kernels.rows import chosen_row, merge, pack
 
 # Work is counted in operations on one word of one block. Other steps are priced in those.
 _ENTRY_WORK = 6
@@ -104,7 +104,7 @@ def count_from_rows(
         scratch.chosen[size] = row
         size += scratch.row_depth[row] >= depth - 1
     for index in range(size):
-        row = scratch.chosen[index]
+        row = chosen_row(rows, scratch.chosen, index, size)
         weight = rows.weights[row]
         cells += rows.starts[row + 1] - rows.starts[row]
         for at in range(rows.starts[row], rows.starts[row + 1]):

@@ -108,3 +108,18 @@ def store(typing: Any, memory: Any, index: Any, value: Any) -> Any:
         return context.get_dummy_value()
 
     return (types.none(memory, types.int64, _lanes), emit) if memory.dtype == types.int32 else None
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(typing: Any, memory: Any, index: Any) -> Any:
+    """Ask for an element that will soon be read. It is only a hint, so any index is safe."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if isinstance(memory, types.CPointer):
+            address = builder.bitcast(builder.gep(values[0], [values[1]]), cgutils.voidptr_t)
+            kind = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
+            hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+            builder.call(hint, [address, _INT32(0), _INT32(3), _INT32(1)])  # read, keep, data
+        return context.get_dummy_value()
+
+    return types.none(memory, types.int64), emit

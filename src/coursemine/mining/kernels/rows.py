@@ -2,9 +2,21 @@
 
 from coursemine.mining.bitsets.state import LANES, PLANES, ROWS_PER_WORD, Array, Rows, Table
 from coursemine.mining.kernels.compiling import step
-from coursemine.mining.kernels.lanes import spread, store
+from coursemine.mining.kernels.lanes import prefetch, spread, store
 
+_AHEAD = 12
 _GOLDEN = 0x1E3779B97F4A7C15
+
+
+@step
+def chosen_row(rows: Rows, chosen: Array, index: int, size: int) -> int:
+    """Chosen rows lie far apart, so later ones are fetched from memory while this one is read."""
+    later, soon = chosen[min(index + 2 * _AHEAD, size - 1)], chosen[min(index + _AHEAD, size - 1)]
+    prefetch(rows.starts, later)
+    prefetch(rows.weights, later)
+    prefetch(rows.items, rows.starts[soon])
+    prefetch(rows.items, rows.starts[soon + 1] - 1)
+    return int(chosen[index])
 
 
 @step
@@ -17,7 +29,7 @@ def merge(source: Rows, chosen: Array, size: int, column: Array, into: Rows, buc
         buckets[bucket] = -1
     kept = into.starts[0] = 0
     for index in range(size):
-        row = chosen[index]
+        row = chosen_row(source, chosen, index, size)
         start = end = into.starts[kept]
         digest = 0
         for at in range(source.starts[row], source.starts[row + 1]):
