@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from importlib import import_module
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -70,8 +71,11 @@ def measure(folder):
     import pyarrow.csv  # noqa: F401
 
     from coursemine.sources import ReadOptions
+    from coursemine.sources.readers import READERS
     from coursemine.sources.reading import read_paths
 
+    for reader in READERS:
+        import_module(reader.module)
     start = time.perf_counter()
     parts = read_paths([folder], ReadOptions())
     seconds = time.perf_counter() - start
