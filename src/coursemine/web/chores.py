@@ -1,5 +1,6 @@
 """What the server does by itself: warming up, scheduled syncs, and throwing old things away."""
 
+import gc
 import logging
 import threading
 import time
@@ -36,6 +37,7 @@ def warm_up() -> None:
         for result in results:
             result.to_text()
         jobs.keep_one_ready()
+        gc.freeze()  # or each full collection would pass over all the libraries, while pages wait
     finally:
         warming.clear()
 

@@ -151,7 +151,7 @@ def _serve(config: Config, line: Any) -> None:
     _line = line
     _end_with_server()
     if hasattr(os, "nice"):
-        os.nice(5)
+        os.nice(10)
     configure(config)
     for module in ("coursemine.web.urls", "coursemine.sources.readers"):
         import_module(module)
