@@ -23,6 +23,8 @@ _OTHER_FIELD = re.compile(
     r"institu(tion|cion|icao)|depart[ae]?mento?|abteilung|city(town)?|stadt(ort)?|ciudad|ville"
     r"|cidade\w*|country|land|pa[iy]s|(mobile)?phone|(mobil)?tele(fon|phone)\w*"
 )
+# A quick sieve for the columns of a report that may hold times.
+TIME_OR_DASH = r"\d:\d\d|\d\D+\d+\D+\d|^\d{5}|^-$"
 _WORDED = r"^[^\d@]+$"
 
 

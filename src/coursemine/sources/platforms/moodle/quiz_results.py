@@ -19,6 +19,7 @@ from coursemine.sources.documents.table import ROW, Table
 from coursemine.sources.options import ReadOptions
 from coursemine.sources.platforms.moodle.file_names import activity_named_by
 from coursemine.sources.platforms.moodle.identities import (
+    TIME_OR_DASH,
     columns_moved,
     email_column,
     headed_names,
@@ -31,7 +32,6 @@ from coursemine.sources.platforms.moodle.log_columns import share
 
 _OUT_OF = re.compile(r"\D+/\s*(\d+(?:[.,٫]\d+)?)")
 _AVERAGE = later("an average, not an attempt")
-_TIME_OR_DASH = r"\d:\d\d|\d\D+\d+\D+\d|^\d{5}|^-$"
 _DURATION = r"^-$|^\d+ ?\p{L}+\.?( ?\d+ ?\p{L}+\.?)?$"
 _QUESTION = re.compile(r".*\d\s*/\s*\d+([.,٫]\d+)?")
 _MOST_STATES = 6
@@ -126,7 +126,7 @@ def _times(table: Table) -> list[str]:
     grades = _grades(table)
     if not grades or len(table.columns) < 6:
         return []
-    timed = [column for column in columns_like(table, _TIME_OR_DASH) if _is_timed(table, column)]
+    timed = [column for column in columns_like(table, TIME_OR_DASH) if _is_timed(table, column)]
     return _times_in_order(table, grades[0], timed) or _times_anywhere(table, grades, timed)
 
 

@@ -20,6 +20,7 @@ from coursemine.sources.documents.table import ROW, Table, plain
 from coursemine.sources.options import ReadOptions
 from coursemine.sources.platforms.moodle.file_names import activity_named_by
 from coursemine.sources.platforms.moodle.identities import (
+    TIME_OR_DASH,
     columns_moved,
     email_column,
     headed,
@@ -125,7 +126,7 @@ def _identifier(table: Table) -> str | None:
 def _modified(table: Table) -> dict[str, str]:
     """`Last modified (submission)` and `Last modified (grade)`, by the word in brackets."""
     alike: dict[str, dict[str, str]] = defaultdict(dict)
-    for column in table.columns:
+    for column in columns_like(table, TIME_OR_DASH):
         if (found := _MODIFIED.fullmatch(table.header_of(column))) and _is_timed(table, column):
             alike[found[1]][found[2]] = column
     pairs = (pair for pair in alike.values() if len(pair) == 2)
