@@ -146,8 +146,8 @@ def test_tables_that_come_in_several_pieces_are_whole(reference, monkeypatch, tm
 
 
 def test_a_query_opens_only_the_courses_that_can_matter(reference, monkeypatch):
-    opened, read = set(), parquet.read
-    monkeypatch.setattr(parquet, "read", lambda *what: opened.add(what[1].name) or read(*what))
+    opened, read = set(), parquet.verified
+    monkeypatch.setattr(parquet, "verified", lambda *what: opened.add(what[1].name) or read(*what))
     reference.sql(QUESTIONS[2][1])
     assert opened == {JAVA}
 

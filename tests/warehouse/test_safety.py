@@ -107,6 +107,12 @@ def test_writers_take_turns_while_a_reader_keeps_working(warehouse, day, process
     assert (views(warehouse), len(warehouse.stored())) == (120, 1)
 
 
+def test_the_folders_name_is_no_pattern(day, tmp_path):
+    warehouse = Warehouse(tmp_path / "term=[1] 100%25")
+    warehouse.import_files(day(1), course="Logic")
+    assert warehouse.sql("FROM events").rows.height == 10
+
+
 def test_a_reader_whose_files_were_just_replaced_starts_over(warehouse, day, monkeypatch):
     warehouse.import_files(day(1), course="Logic")
     read = parquet.read
@@ -204,5 +210,8 @@ def test_tables_of_another_release_are_conformed_to_the_schema(warehouse, day, m
     warehouse.import_files(day(1), course="Logic")
     monkeypatch.setattr(parquet, "encode", encode)
     assert warehouse.course("Logic").usage().rows["viewed"].to_list() == [10]
+    warehouse.import_files(day(3), course="Algebra")
+    query = "SELECT course, count(*) FROM events GROUP BY ALL ORDER BY ALL"
+    assert warehouse.sql(query).rows.rows() == [("Algebra", 10), ("Logic", 10)]
     warehouse.import_files(day(2), course="Logic")
     assert views(warehouse) == 20

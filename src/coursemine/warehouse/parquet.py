@@ -43,12 +43,38 @@ def read(folder: Path, course: StoredCourse, table: str) -> pl.DataFrame:
     """A table as today's schema has it, whichever release wrote it."""
     if table not in course.tables:
         return conform(table, None)
+    frame = pl.read_parquet(verified(folder, course, table))
+    return frame if frame.schema == schema.TABLES[table] else conform(table, frame)
+
+
+def read_together(folder: Path, courses: Iterable[StoredCourse], table: str) -> pl.DataFrame:
+    """A table of several courses with their `course_id`, many times faster than one by one."""
+    having = [course for course in courses if table in course.tables]
+    for course in having:
+        verified(folder, course, table)
+    paths = [path_of(folder, course.id, table, course.tables[table]) for course in having]
+    ids = pl.Series("course_id", [course.id for course in having], pl.Int64)
+    if not having:
+        return conform(table, None).with_columns(ids)
+    try:
+        rows = pl.scan_parquet(
+            paths, schema=schema.TABLES[table], glob=False, include_file_paths="path"
+        ).collect()
+    except (pl.exceptions.SchemaError, pl.exceptions.ColumnNotFoundError):  # of another release
+        return pl.concat(
+            read(folder, course, table).with_columns(course_id=pl.lit(course.id, pl.Int64))
+            for course in having
+        )
+    # No file is empty, so the path changes with each.
+    return rows.with_columns(ids.gather(rows["path"].rle_id())).drop("path")
+
+
+def verified(folder: Path, course: StoredCourse, table: str) -> bytes:
     path = path_of(folder, course.id, table, course.tables[table])
     content = path.read_bytes()
     if digest_of(content) != course.tables[table]:
         raise damaged(path)
-    frame = pl.read_parquet(content)
-    return frame if frame.schema == schema.TABLES[table] else conform(table, frame)
+    return content
 
 
 def damaged(path: Path | str) -> WarehouseError:

@@ -2,7 +2,7 @@
 
 import logging
 import sqlite3
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -64,15 +64,16 @@ class Store:
 
     def stacked(self, courses: Iterable[StoredCourse], name: str) -> pl.DataFrame:
         """One table of several courses, with their `course_id`."""
-        return _stacked(name, {c.id: self.table(c, name) for c in courses if name in c.tables})
+        return parquet.read_together(self.home.courses, courses, name)
 
     def sound_aliases(self, courses: Iterable[StoredCourse]) -> pl.DataFrame:
         """As `stacked`, but a damaged course knows nobody, so that it can still be replaced."""
-        tables = {}
-        for course in courses:
+        sound = []
+        for course in (course for course in courses if "aliases" in course.tables):
             with suppress(FileNotFoundError, WarehouseError):
-                tables[course.id] = self.table(course, "aliases")
-        return _stacked("aliases", tables)
+                parquet.verified(self.home.courses, course, "aliases")
+                sound.append(course)
+        return self.stacked(sound, "aliases")
 
     def outline(self, course: StoredCourse) -> CourseData:
         """Enough of a course to recognise its files. Of a damaged one, only its name and id."""
@@ -179,12 +180,6 @@ class Store:
                 cause=error,
             )
             raise WarehouseError(problem) from error
-
-
-def _stacked(name: str, tables: Mapping[int, pl.DataFrame]) -> pl.DataFrame:
-    ids = [pl.Series([course_id]).new_from_index(0, t.height) for course_id, t in tables.items()]
-    course_ids = pl.concat([pl.Series("course_id", [], pl.Int64), *ids])
-    return pl.concat([conform(name, None), *tables.values()]).with_columns(course_ids).rechunk()
 
 
 class Change:
