@@ -98,11 +98,20 @@ class _Stream:
 
     def _batches(self) -> Iterator["pa.RecordBatch"]:
         try:
-            for piece in self._tables.pieces(self._name):
+            for piece in _one_ahead(self._tables.pieces(self._name)):
                 yield from piece.to_arrow().to_batches()
         except Exception as error:
             self._failure = error
             raise
+
+
+def _one_ahead(pieces: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """The next piece is made while DuckDB works on this one."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, pieces, None)
+        while (piece := coming.result()) is not None:
+            coming = thread.submit(next, pieces, None)
+            yield piece
 
 
 def _registered(db: "duckdb.DuckDBPyConnection", query: str, tables: Tables) -> list[_Stream]:
