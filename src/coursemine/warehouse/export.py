@@ -1,16 +1,16 @@
 """The tables as plain files, for a reporting tool."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
-from polars.io.plugins import register_io_source
 
 from coursemine.errors import SettingError
 from coursemine.language import _
 from coursemine.warehouse.tables import NAMES, Tables
 
 FORMATS = ("parquet", "csv")
-_ROWS_AT_ONCE = 200_000
+_ROWS_AT_ONCE = 500_000
 
 
 def export(tables: Tables, folder: Path, file_format: str) -> list[Path]:
@@ -22,10 +22,10 @@ def export(tables: Tables, folder: Path, file_format: str) -> list[Path]:
     folder.mkdir(parents=True, exist_ok=True)
     paths = [folder / f"{name}.{file_format}" for name in NAMES]
     drafts = [path.with_name(f".{path.name}.new") for path in paths]
-    write = _write_csv if file_format == "csv" else pl.LazyFrame.sink_parquet
+    write = _write_csv if file_format == "csv" else _write_parquet
     try:
         for name, draft in zip(NAMES, drafts, strict=True):
-            write(_streamed(tables, name), draft)
+            write(_parts(tables, name), draft)
         for draft, path in zip(drafts, paths, strict=True):
             draft.replace(path)
     finally:
@@ -34,15 +34,28 @@ def export(tables: Tables, folder: Path, file_format: str) -> list[Path]:
     return paths
 
 
-def _streamed(tables: Tables, name: str) -> pl.LazyFrame:
-    """The table for writing as a whole: its source heeds no filter and no choice of columns."""
-    schema = next(tables.only(()).pieces(name)).schema
-    rows = (part for piece in tables.pieces(name) for part in piece.iter_slices(_ROWS_AT_ONCE))
-    table = register_io_source(lambda *_wishes: rows, schema=schema)
-    return table.with_columns((pl.selectors.categorical() | pl.selectors.enum()).cast(pl.String))
+def _parts(tables: Tables, name: str) -> Iterator[pl.DataFrame]:
+    """The first has no rows, and gives the columns. Polars' own sinks end badly on Ctrl-C."""
+    yield from tables.only(()).pieces(name)
+    for piece in tables.pieces(name):
+        yield from piece.iter_slices(_ROWS_AT_ONCE)
 
 
-def _write_csv(table: pl.LazyFrame, path: Path) -> None:
+def _write_parquet(parts: Iterator[pl.DataFrame], path: Path) -> None:
+    from pyarrow.parquet import ParquetWriter
+
+    schema = next(parts).to_arrow().schema
+    # Without Arrow's own schema, other programs read the categories as plain text.
+    with ParquetWriter(path, schema, compression="zstd", store_schema=False) as writer:
+        for part in parts:
+            writer.write_table(part.to_arrow())
+
+
+def _write_csv(parts: Iterator[pl.DataFrame], path: Path) -> None:
+    text = pl.selectors.string() | pl.selectors.categorical() | pl.selectors.enum()
     # The apostrophe keeps a spreadsheet from running a name as a formula.
-    inert = pl.selectors.string().str.replace(r"^[=+\-@\t\r]", "'$0")
-    table.with_columns(inert).sink_csv(path, datetime_format="%Y-%m-%dT%H:%M:%S")
+    inert = text.cast(pl.String).str.replace(r"^[=+\-@\t\r]", "'$0")
+    with path.open("wb") as file:
+        for number, part in enumerate(parts):
+            table = part.with_columns(inert)
+            table.write_csv(file, include_header=not number, datetime_format="%Y-%m-%dT%H:%M:%S")
