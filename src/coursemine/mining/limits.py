@@ -49,10 +49,11 @@ class Budget:
         checkpoint.get()()
         self.work += work
         if self.work > self.max_work:
+            steps = f"{self.max_work:,.0f}".replace(",", " ")
             problem = _(
                 "The search passed its limit of {steps} steps of work. {way_out} "
                 "To wait for it instead, raise max_work.",
-                steps=f"{self.max_work:,.0f}".replace(",", " "),
+                steps=steps,
                 way_out=_(self.way_out),
             )
             raise LimitError(problem)
@@ -67,7 +68,7 @@ class Budget:
             problem = _(
                 "The result would pass its limit of {size} MB. {way_out} "
                 "To have it all instead, raise max_megabytes or write it to Parquet in batches.",
-                size=f"{self.max_megabytes:g}",
+                size=format(self.max_megabytes, "g"),
                 way_out=_(self.way_out),
             )
             raise LimitError(problem)

@@ -55,7 +55,7 @@ def together(items: Sequence[Item]) -> str:
 
 def rule_counts(left: str, right: str, n: int, x: float, y: float, xy: float) -> str:
     """A rule in its four counts, which may be graded."""
-    figures = {"left": left, "right": right, "n": n, "both": formats.count(xy)}
+    figures = {"left": left, "right": right, "n": formats.count(n), "both": formats.count(xy)}
     figures |= {"confidence": formats.percent(xy / x), "share": formats.percent(y / n)}
     if x == 1:
         return _(

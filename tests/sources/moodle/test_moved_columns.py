@@ -174,3 +174,11 @@ def test_a_gradebook_with_a_row_of_averages_under_both_names(data, tmp_path):
     added = ["Class", "average", *[""] * 4, *["5.5"] * (len(columns) - 7), ""]
     found = saved(tmp_path, [(*column, cell) for column, cell in zip(columns, added, strict=True)])
     assert content(found) == content(saved(tmp_path, columns))
+
+
+def test_quiz_results_pasted_twice_keep_their_attempts(data, tmp_path):
+    path = data / FORMAL / "quiz_Ex1.csv"
+    header, *rows = path.read_text(encoding="utf-8-sig").splitlines()
+    [once], [twice] = read(path), read_text(tmp_path, "\n".join([header, *rows, *rows]))
+    assert twice.attempts.equals(once.attempts)
+    assert twice.files[0].left_out["repeats an earlier row"] == once.attempts.height

@@ -10,7 +10,7 @@ from coursemine.course.marks import BEST_ATTEMPT
 from coursemine.course.model import CourseData, FileAccount
 from coursemine.course.roles import NO_ROSTER
 from coursemine.language import Note, later
-from coursemine.sources.assembly.tally import NO_TIME
+from coursemine.sources.assembly.tally import NO_TIME, REPEATED
 from coursemine.sources.cells.marks import notes_on, read_marks
 from coursemine.sources.cells.numbers import is_blank
 from coursemine.sources.cells.times import looks_like_times, read_times
@@ -55,8 +55,10 @@ def recognises(table: Table) -> bool:
 def read(table: Table, options: ReadOptions) -> list[CourseData]:
     columns = _columns(table)
     everything = table.rows()
-    rows = everything.drop_nulls(columns.started)
-    people = numbered(identities(table, rows, *_identity_columns(table, columns)))
+    tried = everything.drop_nulls(columns.started)
+    identifying = _identity_columns(table, columns)
+    rows = _without_repeats(tried, identifying[0])
+    people = numbered(identities(table, rows, *identifying))
     started = rows[columns.started]
     cells = pl.concat([started, rows[columns.finished]])
     times = read_times(
@@ -76,7 +78,8 @@ def read(table: Table, options: ReadOptions) -> list[CourseData]:
     best = attempts.group_by("person").agg(value=pl.col("score").max()).drop_nulls().sort("person")
     activity = activity_named_by(table.file, options)
     left_out = {
-        _AVERAGE: everything.height - rows.height,
+        _AVERAGE: everything.height - tried.height,
+        REPEATED: tried.height - rows.height,
         NO_TIME: told.height - attempts.height,
     }
     first, last = attempts.select(pl.min("started"), last=pl.max("started")).row(0)
@@ -108,6 +111,12 @@ def read(table: Table, options: ReadOptions) -> list[CourseData]:
         ),
     )
     return [part]
+
+
+def _without_repeats(rows: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    """Exports of overlapping groups, pasted together, repeat every row of a student."""
+    cells = pl.struct(pl.exclude(ROW))
+    return rows.filter(cells.is_first_distinct() | ~cells.is_duplicated().all().over(names))
 
 
 def _columns(table: Table) -> _Columns:
