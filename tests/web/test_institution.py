@@ -50,7 +50,7 @@ def test_a_provider_gets_the_tables_without_a_terminal(site, fresh, visit):
     page.get_by_role("button", name="Analyse the courses").click()
     page.locator("#standing").wait_for(state="detached", timeout=90_000)
     page.get_by_role("heading", name="When students stop coming").wait_for()
-    assert page.locator("#kinds img").evaluate("i => i.decode().then(() => i.naturalWidth)") > 0
+    assert page.locator("#kinds svg:visible").bounding_box()["width"] > 0
 
     from axe_playwright_python.sync_playwright import Axe
 
