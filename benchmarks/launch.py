@@ -20,7 +20,7 @@ import httpx
 import coursemine as cm
 from benchmarks.report import COMMAND, COURSES, downloads
 from coursemine.api.roster import Roster
-from coursemine.api.understood import Remembering
+from coursemine.course.pseudonyms import Remembering
 from tests.web.lms.platform import Lms
 
 SOURCE, LAUNCHES, AT_ONCE = "moodle", 20, 30

@@ -7,10 +7,9 @@ from hypothesis import strategies as st
 
 import coursemine as cm
 from coursemine.api.roster import Roster
-from coursemine.api.understood import Remembering
 from coursemine.api.who import Whom, who
 from coursemine.course.build import build
-from coursemine.course.pseudonyms import Pseudonyms
+from coursemine.course.pseudonyms import Pseudonyms, Remembering
 from coursemine.examples import paper_courses
 
 KEY = Pseudonyms()

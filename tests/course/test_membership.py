@@ -2,7 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from coursemine.course.combine import combine, course_of
+from coursemine.course.combine import combine
+from coursemine.course.membership import course_of
 from coursemine.course.pseudonyms import Pseudonyms
 from coursemine.errors import InputError
 from tests.course.making import gradebook, log, marks_table, name, one, part

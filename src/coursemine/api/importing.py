@@ -7,9 +7,8 @@ from typing import Any
 import polars as pl
 
 from coursemine import sources
-from coursemine.api.understood import Remembering
 from coursemine.course.model import CourseData
-from coursemine.course.pseudonyms import Pseudonyms
+from coursemine.course.pseudonyms import Pseudonyms, Remembering
 from coursemine.warehouse import names, retention, sites
 from coursemine.warehouse.adding import Import, Imported
 from coursemine.warehouse.sites import DEFAULT_SOURCE

@@ -10,9 +10,8 @@ from typing import Any, Self
 
 import polars as pl
 
-from coursemine.api.understood import Remembering
 from coursemine.course.model import CourseData
-from coursemine.course.pseudonyms import Pseudonyms
+from coursemine.course.pseudonyms import Pseudonyms, Remembering
 from coursemine.course.schema import ALIAS_KINDS
 from coursemine.errors import InputError
 from coursemine.language import _

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import polars as pl
@@ -15,26 +15,13 @@ from coursemine.analysis.summary import summary
 from coursemine.course import schema
 from coursemine.course.build import conform
 from coursemine.course.model import CourseData
-from coursemine.course.pseudonyms import Pseudonyms
+from coursemine.course.pseudonyms import Remembering
 from coursemine.present.document import Exhibit
 from coursemine.present.topics.account import account_exhibits
 from coursemine.warehouse.catalogue import StoredCourse
 
 # The newest word on a person counts, and a teacher's must outlast any later download.
 _OUTLASTING_YEARS = 400
-
-
-@dataclass(frozen=True)
-class Remembering(Pseudonyms):
-    """Keeps in memory what each hash stood for."""
-
-    plain: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
-
-    def of_each(self, identities: Sequence[str]) -> list[str]:
-        keys = super().of_each(identities)
-        for key, identity in zip(keys, identities, strict=True):
-            self.plain.setdefault(key, identity)
-        return keys
 
 
 @dataclass(frozen=True)

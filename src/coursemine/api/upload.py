@@ -14,11 +14,11 @@ from typing import Any
 
 from coursemine import sources
 from coursemine.api.importing import source_for
-from coursemine.api.understood import Remembering, Understood, correction, understood
+from coursemine.api.understood import Understood, correction, understood
 from coursemine.course.combine import combine
 from coursemine.course.membership import by_course
 from coursemine.course.model import CourseData
-from coursemine.course.pseudonyms import Pseudonyms
+from coursemine.course.pseudonyms import Pseudonyms, Remembering
 from coursemine.errors import InputError, SettingError
 from coursemine.language import _
 from coursemine.warehouse import placing, retention

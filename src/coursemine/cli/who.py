@@ -39,8 +39,8 @@ def who(
     from coursemine.api import who as naming
     from coursemine.api.reading import read
     from coursemine.api.roster import Roster
-    from coursemine.api.understood import Remembering
     from coursemine.api.warehouse import Warehouse
+    from coursemine.course.pseudonyms import Remembering
 
     whom = naming.Whom(items, group or ("left-core-group" if at else None), at, series)
     listed = Roster.read(roster, options["encoding"]) if roster else None

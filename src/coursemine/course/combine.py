@@ -12,7 +12,7 @@ from coursemine.course.build import conform
 from coursemine.course.clocks import set_clocks
 from coursemine.course.events import merge_events
 from coursemine.course.marks import BEST_ATTEMPT, merge_marks
-from coursemine.course.membership import by_course, course_of
+from coursemine.course.membership import by_course
 from coursemine.course.model import CourseData, FileAccount
 from coursemine.course.people import PASSING_NOTES, join_people
 from coursemine.course.roles import NO_ROLES, NO_ROSTER
@@ -21,8 +21,6 @@ from coursemine.course.snapshot import IN_UTC, NO_LOG_IN_BACKUP, NO_LOG_IN_SERVI
 from coursemine.course.stack import LONG_AGO, Stack, is_combined, newest, utc
 from coursemine.errors import InputError
 from coursemine.language import Note, _
-
-__all__ = ["check_one_site", "combine", "course_of"]
 
 
 def combine(

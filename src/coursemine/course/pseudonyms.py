@@ -32,6 +32,19 @@ class Pseudonyms:
         return [(self.of(str(a)), self.of(str(b))) for a, b in (same_person or {}).items()]
 
 
+@dataclass(frozen=True)
+class Remembering(Pseudonyms):
+    """Keeps in memory what each hash stood for."""
+
+    plain: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
+
+    def of_each(self, identities: Sequence[str]) -> list[str]:
+        keys = super().of_each(identities)
+        for key, identity in zip(keys, identities, strict=True):
+            self.plain.setdefault(key, identity)
+        return keys
+
+
 def one_form(identity: str) -> str:
     """The same for any letter case and spacing, and for "Surname, Given" in either order."""
     plain = unicodedata.normalize("NFKC", identity).casefold()
