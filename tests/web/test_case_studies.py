@@ -6,6 +6,7 @@ import pypdf
 import pytest
 
 from coursemine.examples.sixty import write_sixty_students
+from coursemine.web.courses import delete_course, warehouse
 from coursemine.web.who.models import Permission
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -16,7 +17,11 @@ BASICS = "Formal Basics of Computer Science (simulated)"
 
 @pytest.fixture
 def page(site, visit):
-    return visit(site.account(may_upload=True))
+    """The site is shared, and other tests find its examples by name."""
+    before = {course.id for course in warehouse().stored()}
+    yield visit(site.account(may_upload=True))
+    for course_id in {course.id for course in warehouse().stored()} - before:
+        delete_course(course_id)
 
 
 def drop(page, files):
