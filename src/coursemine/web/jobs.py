@@ -3,6 +3,7 @@
 The work and its result are passed in memory, so neither is ever on the disk.
 """
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -162,6 +163,7 @@ def _serve(config: Config, line: Any) -> None:
 
 
 def _work(line: Any, work: Callable[[], Any], code: str) -> None:
+    gc.set_threshold(500_000)  # Joining files makes many objects and little garbage.
     with translated(code):
         try:
             line.send(("result", work()))
