@@ -1,5 +1,7 @@
 """Events of downloads that overlap: of each, the larger count is kept and nothing is added up."""
 
+from collections.abc import Iterator
+
 import polars as pl
 
 from coursemine.course import schema
@@ -9,6 +11,7 @@ from coursemine.course.stack import Stack
 _GRAINS = ("1m", "1d")
 # In a part with finer times, far fewer than this fall on a whole minute or on midnight.
 _ROUND_SHARE = 0.2
+_ROWS_AT_ONCE = 1_000_000
 
 
 def merge_events(stack: Stack) -> None:
@@ -16,7 +19,7 @@ def merge_events(stack: Stack) -> None:
     completed = pl.col("action") == "completed"
     # Being complete is a state: two reports that differ on its time do not tell of two events.
     done = events.filter(completed)
-    merged = [_merged(events.filter(~completed)), _largest(done, done, done.clear(), _slot(None))]
+    merged = [_merged(events.filter(~completed)), _largest(_slot(None), done, done, done.clear())]
     stack["events"] = pl.concat(merged).select(schema.EVENTS.names())
     gaps = stack["gaps"].select(schema.GAPS.names()).unique()
     if gaps.height:
@@ -34,8 +37,16 @@ def _merged(events: pl.DataFrame) -> pl.DataFrame:
         rows = events.filter(levels == level)
         if rows.height:
             known = events.filter(levels <= level, pl.col("part").is_in(set(rows["part"].unique())))
-            kept = pl.concat([kept, _largest(rows, known, kept, _slot(grain))])
+            found = [_largest(_slot(grain), *own) for own in _in_slices(rows, known, kept)]
+            kept = pl.concat([kept, *found])
     return kept
+
+
+def _in_slices(*tables: pl.DataFrame) -> Iterator[tuple[pl.DataFrame, ...]]:
+    """Some people at a time, since comparing takes ten times the memory of the rows."""
+    slices = max(table.height for table in tables) // _ROWS_AT_ONCE + 1
+    for number in range(slices):
+        yield tuple(table.filter(pl.col("person") % slices == number) for table in tables)
 
 
 def _coarseness() -> pl.Expr:
@@ -58,7 +69,7 @@ def _slot(grain: str | None) -> pl.Expr:
 
 
 def _largest(
-    rows: pl.DataFrame, known: pl.DataFrame, kept: pl.DataFrame, slot: pl.Expr
+    slot: pl.Expr, rows: pl.DataFrame, known: pl.DataFrame, kept: pl.DataFrame
 ) -> pl.DataFrame:
     """For each slot, rows of the part that knows the most events, less those already `kept`."""
     count = pl.col("count").cast(pl.Int64)
