@@ -43,7 +43,7 @@ def _merged(events: pl.DataFrame) -> pl.DataFrame:
 
 
 def _in_slices(*tables: pl.DataFrame) -> Iterator[tuple[pl.DataFrame, ...]]:
-    """Some people at a time, since comparing takes ten times the memory of the rows."""
+    """Some people at a time, since comparing takes far more memory than the rows do."""
     slices = max(table.height for table in tables) // _ROWS_AT_ONCE + 1
     for number in range(slices):
         yield tuple(table.filter(pl.col("person") % slices == number) for table in tables)

@@ -72,7 +72,7 @@ class Text:
 
 
 def _slices(block: bytes) -> Iterator[bytes]:
-    """Text this short stays in the processor's cache, which makes decoding three times as fast."""
+    """Text this short stays in the processor's cache, where it is decoded faster."""
     return (block[start : start + HEAD_BYTES] for start in range(0, len(block), HEAD_BYTES))
 
 

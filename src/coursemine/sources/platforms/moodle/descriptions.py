@@ -105,7 +105,7 @@ class _Pieces:
         self._starts = np.cumsum(self._counts) - self._counts
 
     def digests_of_wordings(self) -> pl.Series:
-        """Joining every row's wording only to compare it would take five times as long."""
+        """Joining every row's wording only to compare it would be much slower."""
         hashes, digests = self._all.hash().to_numpy(), self._counts.astype(np.uint64)
         for at in range(0, min(2 * _VALUES + 1, self._counts.max(initial=0)), 2):
             digests *= _ODD
