@@ -17,10 +17,11 @@ from coursemine.render.document import Exhibit, about_columns
 # The headings of a course's menu, and the sections of its report, each in order.
 MENUS = {
     "start": "",
-    "use": later("Use"),
-    "results": later("Results"),
-    "explore": later("Explore"),
-    "data": later("Data"),
+    "students": later("Who keeps up?"),
+    "use": later("What do they use?"),
+    "results": later("How do they do?"),
+    "explore": later("For those who want to dig"),
+    "data": later("What is this based on?"),
 }
 SECTIONS = {
     "findings": later("What stands out"),
@@ -35,16 +36,23 @@ SECTIONS = {
 # The shares add up to less than `defaults.SIGNIFICANCE`, and each kind divides its own among all
 # that it searched. So the whole list is wrong by chance in fewer than 5% of courses.
 RISK = {
-    "impact": 0.015,
-    "activity_level": 0.005,
+    "keeping_up": 0.004,
     "drop_off": 0.003,
-    "core_group": 0.006,
-    "group": 0.004,
-    "rule": 0.006,
+    "question": 0.01,
+    "habit": 0.004,
+    "impact": 0.015,
+    "number": 0.003,
+    "group": 0.003,
+    "deadline": 0.0,  # this and the next two are plain counts, which need no test
+    "forum": 0.0,
+    "unused": 0.0,
+    "core_group": 0.002,
+    "activity_level": 0.002,
+    "rule": 0.002,
     "longer_rule": 0.001,
 }
-# The most findings of each kind, so that one kind does not crowd out the others.
-MOST = {"impact": 5, "core_group": 2, "group": 3, "rule": 3}
+# The most findings of each kind, so that one kind does not crowd out the others. Otherwise one.
+MOST = {"question": 3, "impact": 3, "group": 2}
 
 
 @dataclass(frozen=True)
@@ -94,11 +102,12 @@ class Part:
 
 @dataclass(frozen=True)
 class Told:
-    """A finding in words, with the key of the exhibit that backs it, and a few bars."""
+    """A finding in words, with a few bars: each a name, a length and its text."""
 
     title: str
     sentence: str
-    evidence: str
+    action: str  # what the teacher could look at or try; never a promise
+    evidence: str  # the key of the exhibit that backs it, on its analysis's page and in the report
     bars: list[tuple[str, float, str]]
     lead: int = 0  # the bar that the finding is about
 
@@ -108,9 +117,10 @@ class Finding:
     kind: str
     tell: Callable[[Cohort, "Finding"], Told]
     items: list[Item]
-    p_value: float
+    p_value: float | None  # None for a plain count
     facts: dict[str, Any]  # the counts behind it, for its sentence and chart
     searched: int = 1  # the tests of its kind that it was picked from
+    page: str = ""  # the name of the analysis that offered it, which `findings` fills in
 
 
 @dataclass(frozen=True)

@@ -412,7 +412,7 @@ _PARAMETERS = [
 ANALYSIS = Analysis(
     later("Compare"),
     later("Do two groups, periods or runs differ?"),
-    "explore",
+    "results",
     _answer,
     _PARAMETERS,
 )

@@ -12,7 +12,6 @@ import polars as pl
 from coursemine import defaults
 from coursemine.analyses import phrases
 from coursemine.analyses.analysis import (
-    MOST,
     RISK,
     Analysis,
     Answer,
@@ -462,7 +461,7 @@ def core_group_findings(cohort: Cohort) -> list[Finding]:
                 facts = {"group": group, "run": run, "series": group.items}
                 found.append(Finding("core_group", _tell, run.items, run.p_value, facts, searched))
                 break
-    return found[: MOST["core_group"]]
+    return found
 
 
 def _tell(_cohort: Cohort, finding: Finding) -> Told:
@@ -481,7 +480,8 @@ def _tell(_cohort: Cohort, finding: Finding) -> Told:
         (_("did every one"), run.core, str(run.core)),
         (_("by chance"), run.expected, formats.number(run.expected)),
     ]
-    return Told(title, formats.sentences(run_sentence(run), start), series_key(group), bars)
+    action = _("Those who miss one seldom come back. Next term, remind them after the first miss.")
+    return Told(title, formats.sentences(run_sentence(run), start), action, series_key(group), bars)
 
 
 def chosen_series(cohort: Cohort, written: str | Sequence[str] | None) -> list[Series]:
@@ -537,7 +537,7 @@ def _in_report(cohort: Cohort, chosen: Chosen) -> Part:
 ANALYSIS = Analysis(
     later("Core group"),
     later("Is it the same students each week?"),
-    "use",
+    "students",
     _answer,
     [SERIES, MARK],
     masked=_masked,

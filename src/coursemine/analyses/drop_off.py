@@ -260,7 +260,8 @@ def _tell(cohort: Cohort, finding: Finding) -> Told:
         "{count} students stopped coming",
         int(found.stopped.sum()),
     )
-    return Told(title, sentence, "drop-off", bars, lead=1)
+    action = _("Next term, write to students as soon as they fall silent.")
+    return Told(title, sentence, action, "drop-off", bars, lead=1)
 
 
 def _answer(cohort: Cohort, mark: str | None = None) -> Answer:
@@ -283,7 +284,7 @@ def _in_report(cohort: Cohort, chosen: Chosen) -> Part:
 ANALYSIS = Analysis(
     later("Drop-off"),
     later("When do they stop coming?"),
-    "use",
+    "students",
     _answer,
     [MARK],
     section="same-students",

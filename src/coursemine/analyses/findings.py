@@ -1,10 +1,13 @@
 """The few things in a course that are not chance, not true by construction and not repeated."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from coursemine import analyses, defaults
 from coursemine.analyses import phrases
 from coursemine.analyses.analysis import (
+    MOST,
     RISK,
     Analysis,
     Answer,
@@ -29,9 +32,18 @@ from coursemine.render.document import Exhibit, Table
 @once
 def findings(cohort: Cohort, outcome: Outcome | None) -> list[Finding]:
     """The findings of every analysis, the most useful to a teacher first."""
-    searches = filter(None, (analysis.findings for analysis in analyses.listed().values()))
-    found = [finding for search in searches for finding in search(cohort, outcome)]
-    return sorted(found, key=lambda one: list(RISK).index(one.kind))[: defaults.MAX_FINDINGS]
+    offered = [
+        replace(finding, page=name)
+        for name, analysis in analyses.listed().items()
+        if analysis.findings
+        for finding in analysis.findings(cohort, outcome)
+    ]
+    found = [
+        finding
+        for kind in RISK
+        for finding in [one for one in offered if one.kind == kind][: MOST.get(kind, 1)]
+    ]
+    return found[: defaults.MAX_FINDINGS]
 
 
 def finding_exhibits(cohort: Cohort, findings: list[Finding]) -> list[Exhibit]:
@@ -49,6 +61,7 @@ def finding_exhibits(cohort: Cohort, findings: list[Finding]) -> list[Exhibit]:
                 Table(figures, {"who": (_("Who"), "text"), "text": (_("Figure"), "text")}),
                 small_bars(told.bars, lead=told.lead),
                 evidence=told.evidence,
+                action=told.action,
             )
         )
     return exhibits
@@ -60,18 +73,20 @@ def finding_rows(findings: list[Finding], exhibits: list[Exhibit]) -> pl.DataFra
             "kind": finding.kind,
             "items": [item.shown for item in finding.items],
             "sentence": exhibit.sentence,
+            "action": exhibit.action,
             "title": exhibit.title,
             "p_value": finding.p_value,
             "evidence": exhibit.evidence,
+            "page": finding.page,
         }
         for finding, exhibit in zip(findings, exhibits, strict=True)
     ]
     columns = {
         "kind": str,
         "items": list[str],
-        "sentence title": str,
+        "sentence action title": str,
         "p_value": float,
-        "evidence": str,
+        "evidence page": str,
     }
     return table(rows, columns)
 

@@ -12,7 +12,6 @@ import polars as pl
 from coursemine import defaults
 from coursemine.analyses import phrases
 from coursemine.analyses.analysis import (
-    MOST,
     RISK,
     Analysis,
     Answer,
@@ -266,10 +265,10 @@ def _group_findings(cohort: Cohort, outcome: Outcome) -> list[Finding]:
         if not raw or raw.p_value >= RISK["group"] / len(rows):
             continue
         grouping = item.name if item.verb == "=" else ""
-        if grouping not in found or raw.p_value < found[grouping].p_value:
+        if grouping not in found or raw.p_value < (found[grouping].p_value or 0):
             facts = row | {"outcome": outcome}
             found[grouping] = Finding("group", _tell_group, [item], raw.p_value, facts, len(rows))
-    return _without_echoes(cohort, marks, list(found.values()), [])[: MOST["group"]]
+    return _without_echoes(cohort, marks, list(found.values()), [])
 
 
 def _impact_findings(cohort: Cohort, outcome: Outcome, items: list[Item]) -> list[Finding]:
@@ -296,7 +295,7 @@ def _impact_findings(cohort: Cohort, outcome: Outcome, items: list[Item]) -> lis
     # those who stayed. An activity that merely stands for one of these is no finding.
     bands = np.digitize(level, np.quantile(level, np.linspace(0, 1, 2 * _BANDS + 1)[1:-1]))
     fixed = [level, *(bands == band for band in np.unique(bands)), *_last_week(cohort)]
-    return _without_echoes(cohort, marks, found, fixed)[: MOST["impact"]]
+    return _without_echoes(cohort, marks, found, fixed)
 
 
 def _last_week(cohort: Cohort) -> list[Values]:
@@ -309,7 +308,7 @@ def _without_echoes(
 ) -> list[Finding]:
     """The findings, strongest first, that add to `fixed` and to those already kept."""
     kept = []
-    for finding in sorted(candidates, key=lambda finding: finding.p_value):
+    for finding in sorted(candidates, key=lambda finding: finding.p_value or 0):
         used = finding.items[0].values[cohort.members]
         fit = slope(marks, used, *fixed)
         limit = defaults.SIGNIFICANCE / len(candidates)
@@ -374,14 +373,16 @@ def _tell_impact(_cohort: Cohort, finding: Finding) -> Told:
     did = outcome.condition and phrases.phrase(outcome.condition)
     title = _(templates[row["sign"] > 0], name=formats.name(item.shown), did=did)
     sentence = formats.sentences(difference_sentence(item, row, outcome), adjusted)
-    return Told(title, sentence, "impact", _difference_bars(finding))
+    action = _("Look at what it offers, and at who did not find it.")
+    return Told(title, sentence, action, "impact", _difference_bars(finding))
 
 
 def _tell_group(_cohort: Cohort, finding: Finding) -> Told:
     (item,), outcome = finding.items, finding.facts["outcome"]
     title = _("Results differ for students who {did}", did=phrases.phrase(item))
     sentence = difference_sentence(item, finding.facts, outcome)
-    return Told(title, sentence, "impact", _difference_bars(finding))
+    action = _("Ask what was different for them: the timetable, the teaching or what they knew.")
+    return Told(title, sentence, action, "impact", _difference_bars(finding))
 
 
 def _tell_activity_level(cohort: Cohort, finding: Finding) -> Told:
@@ -419,7 +420,8 @@ def _tell_activity_level(cohort: Cohort, finding: Finding) -> Told:
     templates = _ACTIVE_DID if outcome.condition else _ACTIVE_MARKS
     did = outcome.condition and phrases.phrase(outcome.condition)
     title = _(templates[facts["slope"] > 0], did=did)
-    return Told(title, sentence, "impact", bars, lead=-1)
+    action = _("Next term, ask the least active students early on what holds them back.")
+    return Told(title, sentence, action, "impact", bars, lead=-1)
 
 
 def _range(band: dict[str, float]) -> str:

@@ -116,6 +116,7 @@ class Exhibit:
     terms: Sequence[str] = ()
     folded: bool = False  # the table is detail, which a page shows on request
     evidence: str | None = None  # the key of the exhibit that backs this one
+    action: str = ""  # of a finding: what to look at or try
 
     @property
     def explanations(self) -> list[tuple[str, str]]:

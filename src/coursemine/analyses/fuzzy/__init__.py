@@ -183,7 +183,7 @@ _PARAMETERS = [
 ANALYSIS = Analysis(
     later("Fuzzy rules"),
     later("Which kind of student ends up where?"),
-    "results",
+    "explore",
     _answer,
     _PARAMETERS,
     lead=later(

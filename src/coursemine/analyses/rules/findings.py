@@ -9,7 +9,7 @@ import polars as pl
 
 from coursemine import defaults
 from coursemine.analyses import phrases
-from coursemine.analyses.analysis import MOST, RISK, Finding, Told, worth_naming
+from coursemine.analyses.analysis import RISK, Finding, Told, worth_naming
 from coursemine.analyses.core_group import core_group_findings
 from coursemine.analyses.rules.sentences import rule_sentence
 from coursemine.analyses.rules.verdict import SCHEMA, Counting, judged
@@ -52,14 +52,14 @@ def rule_findings(cohort: Cohort, outcome: Outcome | None) -> list[Finding]:
         return []
     pairs = _Pairs(cohort, items, targets, told)
     candidates = list(pairs.findings())
-    candidates.sort(key=lambda found: (not found.facts["beyond_activity"], found.p_value))
+    candidates.sort(key=lambda found: (not found.facts["beyond_activity"], found.facts["p_value"]))
     kept: list[Finding] = []
     spoken_for: set[str] = set()
     for finding in candidates:
         names = {
             item.text.removeprefix("!") for item in finding.items + finding.facts["companions"]
         }
-        if names & spoken_for or len(kept) == MOST["rule"]:
+        if names & spoken_for:
             continue
         finding.facts["same_day"] = _same_day(cohort, finding.items)
         # Active students use everything, and neighbours on a page are opened in one visit. One
@@ -250,7 +250,10 @@ def _tell(_cohort: Cohort, finding: Finding) -> Told:
     else:
         title = _("{left} goes together with {right}", left=names, right=formats.name(right.shown))
     bars = [(name, share, formats.percent(share)) for name, share in shares]
-    return Told(title, formats.sentences(said, equals, same_day, also), "finding-rules", bars)
+    action = _("Check whether one leads to the other, and if so link them on the course page.")
+    return Told(
+        title, formats.sentences(said, equals, same_day, also), action, "finding-rules", bars
+    )
 
 
 def rule_evidence(findings: list[Finding]) -> list[Exhibit]:
