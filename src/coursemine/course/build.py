@@ -15,6 +15,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "activities": {"kind": "activity", "tells": ["viewed"]},
     "events": {"action": "viewed", "count": 1},
     "attempts": {"state": "finished"},
+    "answers": {"attempt": 1, "derived": False},
     "items": {"kind": "manual"},
 }
 _ACCENT = r"[\u0300-\u036f]"

@@ -7,9 +7,16 @@ import polars as pl
 
 from coursemine.course import schema
 from coursemine.course.build import conform
-from coursemine.course.linking.activities import join_activities
+from coursemine.course.linking.activities import join_activities, merge_activities
+from coursemine.course.linking.answers import merge_answers
 from coursemine.course.linking.clocks import set_clocks
-from coursemine.course.linking.events import merge_attempts, merge_events, without_deleted_attempts
+from coursemine.course.linking.events import (
+    merge_attempts,
+    merge_events,
+    merge_extensions,
+    merge_posts,
+    without_deleted_attempts,
+)
 from coursemine.course.linking.marks import BEST_ATTEMPT, merge_marks
 from coursemine.course.linking.membership import by_course, check_one_site
 from coursemine.course.linking.people import PASSING_NOTES, join_people
@@ -68,10 +75,14 @@ def _merged(parts: Sequence[CourseData], same_person: list[tuple[str, str]]) -> 
     has_roster = join_people(stack, same_person)
     join_activities(stack)
     timezone = set_clocks(stack)
+    merge_activities(stack)
     stack["events"] = without_deleted_attempts(stack["events"], stack["activities"])
     unknown = stack["gaps"]
     merge_events(stack)
     merge_attempts(stack, unknown)
+    merge_answers(stack)
+    merge_posts(stack)
+    merge_extensions(stack)
     merge_marks(stack)
     latest = sorted(parts, key=lambda p: (utc(p.as_of or LONG_AGO), not is_combined(p)))[::-1]
     return CourseData(

@@ -51,7 +51,11 @@ class CourseData:
     attempts: pl.DataFrame
     items: pl.DataFrame
     marks: pl.DataFrame
-    claims: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=schema.CLAIMS))
+    claims: pl.DataFrame = field(default_factory=schema.CLAIMS.to_frame)
+    extensions: pl.DataFrame = field(default_factory=schema.EXTENSIONS.to_frame)
+    questions: pl.DataFrame = field(default_factory=schema.QUESTIONS.to_frame)
+    answers: pl.DataFrame = field(default_factory=schema.ANSWERS.to_frame)
+    posts: pl.DataFrame = field(default_factory=schema.POSTS.to_frame)
 
     source: str = "default"
     name: str | None = None
@@ -88,7 +92,7 @@ class Snapshot(CourseData):
     covered: list[int] | None = None
     attempt_ids: list[int] = field(default_factory=list)
     # What the platform's tables say was done. It is among `events` only where no log tells of it.
-    deeds: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=schema.EVENTS))
+    deeds: pl.DataFrame = field(default_factory=schema.EVENTS.to_frame)
 
     @classmethod
     def of(cls, data: CourseData, **more: Any) -> "Snapshot":

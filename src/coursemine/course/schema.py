@@ -114,7 +114,9 @@ ACTIVITIES = pl.Schema(
         "name": pl.String(),  # without the platform's type prefix; not unique
         "kind": pl.String(),  # quiz, assignment, file, page, link, forum, ... or activity
         "position": pl.Int32(),  # in the course's own order
+        "section": pl.String(),  # the heading above it on the course page
         "opens": TIME,
+        "due": TIME,  # for everyone without a row in `EXTENSIONS`
         "state": pl.Enum(["visible", "hidden", "deleted"]),
         "tells": pl.List(TELLS),
         "other_names": pl.List(pl.String()),  # earlier names, or other readings of a guessed one
@@ -148,6 +150,58 @@ ATTEMPTS = pl.Schema(
         "score": pl.Float64(),  # on the scale of the activity's graded item
         "maximum": pl.Float64(),
         "passed": pl.Boolean(),  # only where the source itself says so
+        "as_of": TIME,
+    }
+)
+
+# A person's own due date, earlier or later than the activity's. Null frees them from any.
+EXTENSIONS = pl.Schema({"person": KEY, "activity": KEY, "due": TIME, "as_of": TIME})
+
+# The questions of a quiz. All of this is the teacher's text.
+QUESTIONS = pl.Schema(
+    {
+        "activity": KEY,
+        "question": pl.String(),  # unique within the quiz: `lms_id`, or else a digest of the text
+        "lms_id": pl.String(),
+        "name": pl.String(),
+        "text": pl.String(),
+        "options": pl.List(pl.String()),  # null where students type, or the source lists none
+        "key": pl.List(pl.String()),  # what the quiz takes as right
+        "multiple": pl.Boolean(),  # several options may be chosen
+        "as_of": TIME,
+    }
+)
+
+# Between the options of one response. No text holds it, since white space is collapsed.
+OPTION_BREAK = "\n"
+
+# A row for each question that a finished attempt was given, answered or not.
+ANSWERS = pl.Schema(
+    {
+        "person": KEY,
+        "activity": KEY,
+        "attempt": pl.UInt32(),  # its `number` in `ATTEMPTS`
+        "started": TIME,  # the attempt's start, by which files that number it differently agree
+        "slot": pl.UInt32(),  # the place in the quiz, from 1; a random one draws several questions
+        "question": pl.String(),  # null where the source knows only the slot
+        "credit": pl.Float64(),  # the share of `maximum` that was earned
+        "maximum": pl.Float64(),  # on one scale for the whole attempt
+        "derived": pl.Boolean(),  # `credit` was worked out here, and not given by the source
+        "answered": pl.Boolean(),
+        "response": pl.String(),  # null also for typed text that too few students share
+        "as_of": TIME,
+    }
+)
+
+# Forum posts, without their text or title. `thread`, `post` and `parent` are the platform's ids.
+POSTS = pl.Schema(
+    {
+        "person": KEY,
+        "activity": KEY,
+        "thread": pl.String(),
+        "post": pl.String(),
+        "parent": pl.String(),  # the post that this one answers; null for the first of a thread
+        "time": TIME,
         "as_of": TIME,
     }
 )
@@ -191,6 +245,10 @@ TABLES = {
     "events": EVENTS,
     "gaps": GAPS,
     "attempts": ATTEMPTS,
+    "extensions": EXTENSIONS,
+    "questions": QUESTIONS,
+    "answers": ANSWERS,
+    "posts": POSTS,
     "items": ITEMS,
     "marks": MARKS,
 }

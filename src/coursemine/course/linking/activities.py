@@ -138,7 +138,15 @@ def join_activities(stack: Stack) -> None:
     new = {v["activity"]: n for n, a in enumerate(matcher.activities) for v in a.versions}
     stack.renumber("activity", [new.get(old) for old in range(len(rows))])
     stack["versions"] = stack["activities"]
-    merged = [_merged(a.versions) | {"activity": n} for n, a in enumerate(matcher.activities)]
+
+
+def merge_activities(stack: Stack) -> None:
+    """Make one row of each activity's versions. Their times must be on one clock by now."""
+    versions = defaultdict(list)
+    for row in sorted(stack["versions"].to_dicts(), key=_precedence):
+        versions[row["activity"]].append(row)
+    whole = stack.whole_parts
+    merged = [_merged(versions[activity], whole) for activity in sorted(versions)]
     stack["activities"] = pl.DataFrame(merged, schema=schema.ACTIVITIES)
 
 
@@ -151,7 +159,7 @@ def _precedence(row: Row) -> tuple[object, ...]:
     return guessed, row["fresh"], len(row["name"] or "") * guessed, row["part"], row["activity"]
 
 
-def _merged(versions: list[Row]) -> Row:
+def _merged(versions: list[Row], whole_parts: list[int]) -> Row:
     """One row from an activity's versions, with the newest value of each column.
 
     Files without ids spell names less exactly.
@@ -171,7 +179,9 @@ def _merged(versions: list[Row]) -> Row:
     others = {comparable(name): None for name in names if comparable(name)}
     others.pop(comparable(merged["name"]), None)
     told = {word for version in versions for word in version["tells"] or []}
+    due = [v["due"] for v in versions if v["due"] or v["part"] in whole_parts]
     return merged | {
+        "due": due[-1] if due else None,
         "kind": kinds[-1] if kinds else "activity",
         "state": "deleted" if any(v["state"] == "deleted" for v in versions) else merged["state"],
         "tells": [word for word in schema.TELLS.categories if word in told],

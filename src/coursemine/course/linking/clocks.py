@@ -16,7 +16,14 @@ SHIFTED = later(
 FARTHEST_ZONES = timedelta(hours=26)
 _HOUR = timedelta(hours=1)
 _SAMPLE, _FEWEST_MATCHES, _FEWEST_CLOCK_TIMES = 2000, 5, 3
-_TIMES = {"events": ["time"], "attempts": ["started", "finished"], "activities": ["opens"]}
+_TIMES = {
+    "events": ["time"],
+    "attempts": ["started", "finished"],
+    "answers": ["started"],
+    "posts": ["time"],
+    "extensions": ["due"],
+    "versions": ["opens", "due"],
+}
 _SAME = ["person", "activity", "minute"]
 
 
@@ -81,7 +88,7 @@ def _convert(stack: Stack, zone: str) -> None:
             continue
         for name, columns in _TIMES.items():
             rows = stack[name]
-            for column in columns if "part" in rows.columns else []:
+            for column in columns:
                 zoned = pl.col(column).dt.replace_time_zone(
                     part.timezone, ambiguous="earliest", non_existent="null"
                 )
@@ -162,10 +169,10 @@ def _within(sample: pl.DataFrame, theirs: pl.DataFrame, offset: timedelta) -> in
 
 
 def _shift(stack: Stack, part: int, offsets: pl.DataFrame) -> None:
-    for name in ("events", "attempts"):
+    for name, columns in _TIMES.items():
         ours = stack[name].filter(pl.col("part") == part)
         moved = ours
-        for column in _TIMES[name]:
+        for column in columns:
             moved = _moved(moved, column, offsets)
         if name == "events":
             moved = moved.with_columns(pl.col("time") + _repeats(ours, offsets))

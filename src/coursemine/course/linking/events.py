@@ -1,4 +1,4 @@
-"""Events and attempts of files that overlap: each counts once, and deleted ones stay deleted."""
+"""Events, attempts and posts of files that overlap: each counts once, and deleted ones stay so."""
 
 from collections.abc import Iterator
 
@@ -180,3 +180,25 @@ def _numbered_by_log(attempts: pl.DataFrame, starts: pl.DataFrame) -> pl.DataFra
     ranks = live.with_columns(logged=pl.col("minute").rank("min").over(_WHOSE))
     ranked = attempts.join(ranks.select(*keys, "logged").unique(), on=keys, how="left")
     return ranked.with_columns(number=pl.max_horizontal("number", "logged"))
+
+
+def merge_posts(stack: Stack) -> None:
+    """Keep each post once. An export may be filtered, so it adds to those known before it."""
+    posts, versions = stack["posts"], stack["versions"]
+    whole = versions.filter(
+        pl.col("part").is_in(set(stack.whole_parts) & set(posts["part"].unique())),
+        pl.col("tells").list.contains("posted"),
+    )
+    covered = posts.select("activity", "post").unique().join(whole, on="activity")
+    posts = newest(posts, "post", covered=covered.select("post", "as_of", "fresh"))
+    stack["posts"] = posts.sort("part").unique("post", keep="last")
+
+
+def merge_extensions(stack: Stack) -> None:
+    """Keep each activity's newest extensions. A source that has its due date has all of them."""
+    dated = stack["versions"].filter(
+        pl.col("due").is_not_null() | pl.col("part").is_in(stack.whole_parts)
+    )
+    covered = dated.select("activity", "as_of", "fresh")
+    extensions = newest(stack["extensions"], "activity", covered=covered)
+    stack["extensions"] = extensions.sort("part").unique(_WHOSE, keep="last")

@@ -64,6 +64,12 @@ class Stack:
         place = {old: new for new, old in enumerate(table.sort(by, nulls_last=True)[key])}
         self.renumber(key, [place.get(old) for old in range(max(place, default=-1) + 1)])
 
+    @property
+    def whole_parts(self) -> list[int]:
+        """The parts that are the platform's record of everyone, so that what they lack is gone."""
+        parts = enumerate(self.parts)
+        return [n for n, part in parts if isinstance(part, Snapshot) and part.covered is None]
+
     def file_of(self, part: int) -> str:
         return ", ".join(self.parts[part].own_files)
 
