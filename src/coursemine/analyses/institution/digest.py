@@ -104,7 +104,7 @@ def digest(cohort: Cohort, outcome: Outcome | None) -> Digest:
         tuple(_use(cohort, kind, items) for kind, items in on_offer.items()),
         tuple(_verdict(CoreGroup(cohort, series)) for series in find_series(cohort)),
         _drop_off(cohort, started) if started else None,
-        tuple(map(_found, findings(cohort, outcome))),
+        tuple(_found(one) for one in findings(cohort, outcome) if one.p_value is not None),
         bool(cohort.data.groups.height or cohort.data.categories.height),
     )
 
@@ -144,7 +144,7 @@ def _drop_off(cohort: Cohort, started: date) -> DropOffCounts | None:
 def _found(finding: Finding) -> Found:
     items = tuple(item.shown for item in finding.items)
     is_plain = finding.kind == "rule" and has_plain_reason(finding)
-    return Found(_pattern(finding), items, float(finding.p_value), finding.searched, is_plain)
+    return Found(_pattern(finding), items, finding.p_value or 0.0, finding.searched, is_plain)
 
 
 def _pattern(finding: Finding) -> Pattern:

@@ -108,8 +108,7 @@ def _evidence(request: Request, course_id: int, finding: dict[str, Any]) -> str:
         *left, right = finding["items"]
         query = _carried(request, antecedents=left, consequents=right, min_confidence=0)
         return reverse("course", args=[course_id, "rules"]) + query
-    topic = key if key in analyses.ANALYSES else "core-group"
-    return f"{reverse('course', args=[course_id, topic])}{_carried(request)}#{key}"
+    return f"{reverse('course', args=[course_id, finding['page']])}{_carried(request)}#{key}"
 
 
 @require_safe
