@@ -20,6 +20,7 @@ Record = dict[str, str | None]
 
 _NULL = "$@NULL@$"
 _ACTIVITY_FILE = re.compile(r"activities/(?P<type>\w+)_(?P<module>\d+)/(?P<name>\w+)\.xml")
+_SECTION_FILE = re.compile(r"sections/section_\d+/section\.xml")
 _LOG_ROW_START, _LOG_ROW_END = "<logstore_standard_log ", "</logstore_standard_log>"
 
 # The elements that are read from each file.
@@ -39,14 +40,23 @@ _ACTIVITY_FILES = {
     "grades": ("grade_item", "grade_grade"),
     "completion": ("completion",),
 }
-_USER_DATA = {"quiz": "attempt", "assign": "submission", "forum": "post"}
-_PARENTS = {"group_member": "group", "grade_grade": "grade_item", "enrolment": "enrol"}
+_USER_DATA = {
+    "quiz": ("attempt", "override"),
+    "assign": ("submission", "override", "userflag"),
+    "forum": ("discussion", "post"),
+}
+_HOLDERS = {
+    "group_member": "group",
+    "grade_grade": "grade_item",
+    "enrolment": "enrol",
+    "post": "discussion",
+}
 _FREE_TEXT = ("message", "feedback", "intro", "content", "description")
 
 
 @dataclass(frozen=True)
 class Archive:
-    """Records by their element's name. `cmid` is the activity's id, and `parent` its holder's."""
+    """Records by their element's name. `cmid` is the activity's id, `holder` the parent's."""
 
     records: dict[str, list[Record]]
     log: pl.DataFrame
@@ -102,17 +112,17 @@ def _add_records(records: dict[str, list[Record]], name: str, content: IO[bytes]
         module, tags = found["module"], _ACTIVITY_FILES.get(found["name"], ())
         if found["name"] == found["type"]:
             own = found["type"]
-            tags = (own, _USER_DATA.get(own, ""))
+            tags = (own, *_USER_DATA.get(own, ()))
     else:
-        tags = _COURSE_FILES.get(name, ())
+        tags = ("section",) if _SECTION_FILE.fullmatch(name) else _COURSE_FILES.get(name, ())
     children: list[Record] = []
     for tag, record in _records(content, tags) if tags else ():
         record["cmid"] = module
-        if tag in _PARENTS:
+        if tag in _HOLDERS:
             children.append(record)
-        elif tag in _PARENTS.values():  # an element ends after those inside it
+        elif tag in _HOLDERS.values():  # an element ends after those inside it
             while children:
-                children.pop()["parent"] = record["id"]
+                children.pop()["holder"] = record["id"]
         records["instance" if tag == own else tag].append(record)
 
 

@@ -71,9 +71,9 @@ class _Backup:
             "quizzes": self._quizzes(),
             "attempts": self._attempts(),
             "submissions": self._submissions(),
-            "posts": (
-                _numbers(post, "cmid", "userid", "created") for post in self._content["post"]
-            ),
+            "audiences": self._audiences(),
+            "overrides": self._overrides(),
+            "posts": self._posts(),
             "completions": self._completions(),
             "items": self._items(),
             "grades": self._grades(),
@@ -114,7 +114,7 @@ class _Backup:
         with_role = {assignment["userid"] for assignment in self._content["assignment"]}
         staff = set(log_rows.filter(pl.col("meaning").is_in(STAFF_ONLY))["userid"])
         for enrolment in self._content["enrolment"]:
-            if enrolment["parent"] in methods and enrolment["userid"] not in with_role:
+            if enrolment["holder"] in methods and enrolment["userid"] not in with_role:
                 yield (user := _number(enrolment, "userid")), user not in staff
 
     def _enrolments(self) -> Iterator[Sequence[Any]]:
@@ -125,27 +125,54 @@ class _Backup:
             )
             yield (
                 user,
-                records.is_active(status, methods[enrolment["parent"]], start, end, self._made),
+                records.is_active(status, methods[enrolment["holder"]], start, end, self._made),
             )
 
     def _groups(self) -> Iterator[Sequence[Any]]:
         names = {group["id"]: group["name"] for group in self._content["group"]}
         for member in self._content["group_member"]:
-            yield _number(member, "userid"), names[member["parent"]], _number(member, "parent")
+            yield _number(member, "userid"), names[member["holder"]], _number(member, "holder")
 
     def _modules(self) -> Iterator[Sequence[Any]]:
         modules = {module["cmid"]: module for module in self._content["module"]}
         instances = {instance["cmid"]: instance for instance in self._content["instance"]}
+        sections = {
+            section["id"]: records.section_name(section["name"], _number(section, "number"))
+            for section in self._content["section"]
+        }
         for position, listed in enumerate(self._content["activity"]):
             module, instance = modules[listed["moduleid"]], instances.get(listed["moduleid"], {})
-            own = (_number(instance, key) for key in records.OPENING_FIELDS if key in instance)
             yield (
                 *(_number(module, "id"), listed["modulename"], listed["title"], position),
-                records.opening(next(own, None), module.get("availability")),
+                records.opening(
+                    _first(instance, records.OPENING_FIELDS), module.get("availability")
+                ),
                 "visible" if module["visible"] == "1" else "hidden",
                 bool(_number(module, "completion")),
                 module.get("completionpassgrade") == "1",
+                sections.get(module.get("sectionid")),
+                _first(instance, records.DUE_FIELDS),
             )
+
+    def _audiences(self) -> Iterator[Sequence[Any]]:
+        # A backup may have been made without its groups.
+        for module in self._content["module"] if self._content["group"] else []:
+            for group in records.audience(module.get("availability")):
+                yield _number(module, "id"), group
+
+    def _overrides(self) -> Iterator[Sequence[Any]]:
+        for flags in self._content["userflag"]:
+            if due := _number(flags, "extensionduedate"):
+                yield *_numbers(flags, "cmid", "userid"), None, due, records.EXTENSION
+        for override in self._content["override"]:
+            if (date := _first(override, records.DUE_FIELDS)) is not None:
+                user, group = (_first(override, [name]) for name in ("userid", "groupid"))
+                rank = records.override_rank(user, date, _first(override, ["sortorder"]))
+                yield _number(override, "cmid"), user, group, date, rank
+
+    def _posts(self) -> Iterator[Sequence[Any]]:
+        for post in self._content["post"]:
+            yield _numbers(post, "cmid", "userid", "created", "holder", "id", "parent")
 
     def _quizzes(self) -> Iterator[Sequence[Any]]:
         for quiz in self._content["instance"]:
@@ -189,11 +216,16 @@ class _Backup:
     def _grades(self) -> Iterator[Sequence[Any]]:
         for grade in self._content["grade_grade"]:
             if grade["finalgrade"] is not None:
-                yield *_numbers(grade, "parent", "userid"), _mark(grade, "finalgrade"), None, None
+                yield *_numbers(grade, "holder", "userid"), _mark(grade, "finalgrade"), None, None
 
 
 def _number(record: Record, name: str) -> int:
     return int(record[name] or 0)
+
+
+def _first(record: Record, names: Sequence[str]) -> int | None:
+    """The first of these fields that the record has a value for."""
+    return next((_number(record, name) for name in names if record.get(name) is not None), None)
 
 
 def _numbers(record: Record, *names: str) -> list[int]:

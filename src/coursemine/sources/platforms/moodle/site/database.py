@@ -219,14 +219,15 @@ class _Reading:
         ]
         names = log_table.module_names(self._server, naming)
         rows = [
-            (c, m, self._harvest.types.get(m), names.get(m), None, None, "deleted", False, False)
+            {"course": c, "module": m, "type": self._harvest.types.get(m), "name": names.get(m)}
+            | {"state": "deleted", "tracked": False, "needs_pass": False}
             for c, m in gone
         ]
-        return pl.DataFrame(rows, schema=tables["modules"].schema, orient="row")
+        return pl.DataFrame(rows, schema=tables["modules"].schema)
 
     def _users_of(self, tables: list[pl.DataFrame]) -> pl.DataFrame:
         pairs = pl.concat(
-            t.select("course", "user").unique().cast(records.ID) for t in tables
+            t.select("course", "user").unique().drop_nulls().cast(records.ID) for t in tables
         ).unique()
         missing = pairs.select("user").unique().join(self._users, on="user", how="anti")["user"]
         self._users = pl.concat([self._users, queries.users(self._server, missing.to_list())])

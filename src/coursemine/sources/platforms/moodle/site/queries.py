@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from coursemine.sources.platforms.moodle.site import records
-from coursemine.sources.platforms.moodle.site.records import ID, SCHEMAS
+from coursemine.sources.platforms.moodle.site.records import ID, SCHEMAS, override_rank
 from coursemine.sources.platforms.moodle.site.server import Server, among
 
 REQUIRED_TABLES = (
@@ -18,12 +18,21 @@ REQUIRED_TABLES = (
     *("groups", "groups_members", "grade_items", "grade_categories", "grade_grades", "scale"),
     *("quiz", "quiz_attempts", "assign", "assign_submission", "logstore_standard_log"),
 )
+FORUM_TABLES = ("forum_discussions", "forum_posts")
+# A type of module, a table of its due dates, the column that names the module there, and the
+# columns of the group, the date and the order.
+_DUE_DATES = (
+    ("assign", "assign_user_flags", "assignment", "NULL, t.extensionduedate, NULL"),
+    ("assign", "assign_overrides", "assignid", "t.groupid, t.duedate, t.sortorder"),
+    ("quiz", "quiz_overrides", "quiz", "t.groupid, t.timeclose, NULL"),
+)
 
 
 class Batch:
     def __init__(self, server: Server, courses: Iterable[int], now: int) -> None:
         self._server, self._among, self._now = server, among(courses), now
         self._module_of: dict[tuple[Any, ...], int] = {}  # by type and instance
+        self._audiences: list[tuple[int, int, int]] = []
 
     def read(self, student_roles: Iterable[int]) -> dict[str, pl.DataFrame]:
         with self._server.moment():
@@ -34,6 +43,9 @@ class Batch:
                 "enrolments": self._enrolments(),
                 "groups": _frame("groups", self._groups()),
                 "modules": _frame("modules", self._modules(types)),
+                "audiences": _frame("audiences", self._audiences),
+                "overrides": _frame("overrides", self._overrides()),
+                "posts": self._posts(type_ids["forum"]),
                 "quizzes": self._quizzes(type_ids["quiz"]),
                 "attempts": self._attempts(type_ids["quiz"]),
                 "submissions": self._submissions(type_ids["assign"]),
@@ -107,45 +119,88 @@ class Batch:
         )
         own = {name: self._instances(name) for name in {types.get(row[2], "") for row in rows}}
         subsections = {row[3]: row[1] for row in rows if types.get(row[2]) == "subsection"}
-        positions = self._positions(subsections)
+        positions, headings = self._course_pages(subsections)
         for course, module, type_id, instance, visible, deleting, availability, *flags in rows:
             kind = types.get(type_id, "")
             self._module_of[kind, instance] = module
-            name, opens = own[kind].get(instance, (None, None))
+            self._audiences += ((course, module, g) for g in records.audience(availability))
+            name, opens, due = own[kind].get(instance, (None, None, None))
+            # Without its extensions, a due date would call work late that is not.
+            if not all(self._server.columns(t) for of, t, *_rest in _DUE_DATES if of == kind):
+                due = None
             state = "deleted" if deleting else "visible" if visible else "hidden"
             opens = records.opening(opens, availability)
-            yield course, module, kind, name, positions.get(module), opens, state, *map(bool, flags)
+            yield (
+                *(course, module, kind, name, positions.get(module), opens, state),
+                *(*map(bool, flags), headings.get(module), due),
+            )
 
-    def _instances(self, module_type: str) -> dict[int, tuple[str, int]]:
-        """The name and opening time of each activity of this type.
+    def _instances(self, module_type: str) -> dict[int, tuple[Any, ...]]:
+        """The name, opening time and due date of each activity of this type.
 
         Each type of activity has a table of its own, which the account may not be shown.
         """
         columns = self._server.columns(module_type)
         if not {"id", "name", "course"} <= columns or not re.fullmatch(r"\w+", module_type):
             return {}
-        opens = next((field for field in records.OPENING_FIELDS if field in columns), "0")
-        query = f"SELECT id, name, {opens} FROM {{{module_type}}} WHERE course {self._among}"
+        times = ", ".join(
+            next((field for field in fields if field in columns), "0")
+            for fields in (records.OPENING_FIELDS, records.DUE_FIELDS)
+        )
+        query = f"SELECT id, name, {times} FROM {{{module_type}}} WHERE course {self._among}"
         return {
-            instance: (name, time if isinstance(time, int) else 0)
-            for instance, name, time in self._server.rows(query)
+            instance: (name, *(time if isinstance(time, int) else 0 for time in dates))
+            for instance, name, *dates in self._server.rows(query)
         }
 
-    def _positions(self, subsections: dict[int, int]) -> dict[int, int]:
+    def _course_pages(self, subsections: dict[int, int]) -> tuple[dict[int, int], dict[int, str]]:
+        """Each module's position, and the name of its section."""
         owner = "CASE WHEN component = 'mod_subsection' THEN itemid END" if subsections else "NULL"
         sections: dict[int, list[list[int]]] = defaultdict(list)
         inside = {}
-        for course, sequence, instance in self._server.rows(
-            f"SELECT course, sequence, {owner} FROM {{course_sections}} "
+        headings: dict[int, str] = {}
+        title = "name" if "name" in self._server.columns("course_sections") else "NULL"
+        for course, number, name, sequence, instance in self._server.rows(
+            f"SELECT course, section, {title}, sequence, {owner} FROM {{course_sections}} "
             f"WHERE course {self._among} ORDER BY course, section"
         ):
             modules = [int(module) for module in re.findall(r"\d+", sequence or "")]
+            headings |= dict.fromkeys(modules, records.section_name(name, number))
             if instance in subsections:
                 inside[subsections[instance]] = modules
             else:
                 sections[course].append(modules)
         numbered = (records.positions(sequences, inside) for sequences in sections.values())
-        return {module: place for course in numbered for module, place in course.items()}
+        return {module: place for course in numbered for module, place in course.items()}, headings
+
+    def _overrides(self) -> Iterator[Sequence[Any]]:
+        for kind, table, owner, columns in _DUE_DATES:
+            if not self._server.columns(table):
+                continue
+            for course, instance, user, group, due, order in self._server.rows(
+                f"SELECT a.course, a.id, t.userid, {columns} FROM {{{table}}} t "
+                f"JOIN {{{kind}}} a ON a.id = t.{owner} WHERE a.course {self._among}"
+            ):
+                is_extension = table == "assign_user_flags"
+                if due or (due == 0 and not is_extension):
+                    rank = records.EXTENSION if is_extension else override_rank(user, due, order)
+                    yield course, self._module_of.get((kind, instance)), user, group, due, rank
+
+    def _posts(self, forum_type: int) -> pl.DataFrame:
+        if not all(map(self._server.columns, FORUM_TABLES)):
+            return _frame("posts", [])
+        return self._bulk(
+            "posts",
+            "{forum_posts} t JOIN {forum_discussions} d ON d.id = t.discussion "
+            f"JOIN {{course_modules}} m ON m.instance = d.forum WHERE m.module = {forum_type} AND",
+            course="m.course",
+            module="m.id",
+            user="t.userid",
+            time="t.created",
+            thread="d.id",
+            post="t.id",
+            parent="t.parent",
+        )
 
     def _quizzes(self, quiz_type: int) -> pl.DataFrame:
         return self._bulk(

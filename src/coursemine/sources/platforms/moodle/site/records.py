@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 import polars as pl
 
-from coursemine.language import Note, later
+from coursemine.language import Note, _, later
 from coursemine.sources.platforms.moodle.events import ENROLMENT, MEANING, USE, of_class
 
 ID, TEXT, NUMBER, FLAG = pl.Int64(), pl.String(), pl.Float64(), pl.Boolean()
@@ -25,13 +25,18 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
     "enrolments": {"user": ID, "active": FLAG},
     "groups": {"user": ID, "group": TEXT, "group_id": ID},
     "modules": {"module": ID, "type": TEXT, "name": TEXT, "position": ID, "opens": UNIX_TIME}
-    | {"state": TEXT, "tracked": FLAG, "needs_pass": FLAG},
+    | {"state": TEXT, "tracked": FLAG, "needs_pass": FLAG, "section": TEXT, "due": UNIX_TIME},
+    # The groups to which a module is restricted.
+    "audiences": {"module": ID, "group_id": ID},
+    # A due date for a user or a group. Of several for one person, the lowest `rank` holds.
+    "overrides": {"module": ID, "user": ID, "group_id": ID, "due": UNIX_TIME, "rank": ID},
     "quizzes": {"module": ID, "grade": NUMBER, "raw_maximum": NUMBER},
     "attempts": {"attempt": ID, "module": ID, "user": ID, "number": ID, "state": TEXT}
     | {"started": UNIX_TIME, "finished": UNIX_TIME, "raw": NUMBER},
     # A group's own submission has the user 0.
     "submissions": {"module": ID, "user": ID, "time": UNIX_TIME, "group_id": ID},
-    "posts": {"module": ID, "user": ID, "time": UNIX_TIME},
+    "posts": {"module": ID, "user": ID, "time": UNIX_TIME}
+    | {"thread": ID, "post": ID, "parent": ID},
     "completions": {"module": ID, "user": ID, "state": ID, "time": UNIX_TIME},
     "items": {"item": ID, "name": TEXT, "type": TEXT, "module": ID, "maximum": NUMBER}
     | {"pass_mark": NUMBER, "scale": TEXT},
@@ -54,6 +59,9 @@ Fail = Callable[[str, str, Exception], None]
 FAILED = 3
 # The column in which each type of activity keeps its opening time.
 OPENING_FIELDS = ("timeopen", "allowsubmissionsfromdate", "available", "submissionstart")
+DUE_FIELDS = ("duedate", "timeclose")
+# The rank of an assignment's extension, which beats every override.
+EXTENSION = -2
 _LATER_LANGUAGES = re.compile(
     r"(?<=</span>)(\s*<span[^>]*multilang[^>]*>.*?</span>)+"
     r"|(?<=\{mlang\})(\s*\{mlang \w.*?\{mlang\})+"
@@ -113,6 +121,27 @@ def opening(own: int | None, availability: str | None) -> int | None:
         required = rules["c"] if rules["op"] == "&" else []
         dates = [int(r["t"]) for r in required if r.get("type") == "date" and r["d"] == ">="]
     return max([own or 0, *(date for date in dates if date < 2**32)]) or None
+
+
+def audience(availability: str | None) -> list[int]:
+    """The groups whose members alone may open an activity. Empty if it has no such rule."""
+    with suppress(*ODD_DATA):
+        rules = json.loads(availability or "")
+        groups = [int(r["id"]) for r in rules["c"] if r.get("type") == "group" and "id" in r]
+        if rules["op"] == "&" or (rules["op"] == "|" and len(groups) == len(rules["c"])):
+            return groups
+    return []
+
+
+def override_rank(user: int | None, due: int, sortorder: int | None) -> int:
+    """A user's override comes first. An assignment orders its groups'; a quiz takes the latest."""
+    if user:
+        return EXTENSION + 1
+    return sortorder if sortorder is not None else due and 2**32 - due
+
+
+def section_name(name: str | None, number: int) -> str:
+    return title(name or "") or (_("Section {number}", number=number) if number else _("General"))
 
 
 def positions(

@@ -110,6 +110,8 @@ class _Course:
             "groups": self._theirs(self.records["groups"]).select("person", "group").unique(),
             "gaps": self._at_activities(self.records["unknown"]),
             "attempts": self._attempts(),
+            "extensions": self._extensions(),
+            "posts": self._posts(),
             "items": self._graded_items(),
             "marks": self._marks(),
             "events": self._logged(),
@@ -158,7 +160,7 @@ class _Course:
         return (
             self._modules.with_columns(described)
             .lazy()
-            .with_columns(self._local("opens"), lms_id="module")
+            .with_columns(self._local("opens"), self._local("due"), lms_id="module")
         )
 
     def _tells(self, module: dict[str, object], kind: str) -> list[str]:
@@ -194,6 +196,33 @@ class _Course:
                 score=pl.when(pl.col("raw_maximum") > 0).then(scaled),
                 maximum=maximum,
             )
+        )
+
+    def _extensions(self) -> pl.LazyFrame:
+        records, keys = self.records, ["module", "user"]
+        overrides, members = records["overrides"], records["groups"].select("user", "group_id")
+        own = pl.concat(
+            [overrides.drop_nulls("user"), overrides.drop("user").join(members, on="group_id")],
+            how="diagonal",
+        )
+        # Nothing is due from those who may not open the activity.
+        dated = self._modules.filter(pl.col("due") > 0)
+        audiences = records["audiences"].join(dated, on="module", how="semi")
+        students = self.people.filter(role="student").select("user")
+        excused = (
+            audiences.select("module")
+            .unique()
+            .join(students, how="cross")
+            .join(audiences.join(members, on="group_id"), on=keys, how="anti")
+        )
+        dates = pl.concat([excused, own.sort("rank", "due")], how="diagonal")
+        return self._at_activities(dates.unique(keys, keep="first")).with_columns(
+            self._local("due")
+        )
+
+    def _posts(self) -> pl.LazyFrame:
+        return self._at_activities(self.records["posts"]).with_columns(
+            self._local("time"), pl.when(pl.col("parent") > 0).then("parent")
         )
 
     def _graded_items(self) -> pl.LazyFrame:

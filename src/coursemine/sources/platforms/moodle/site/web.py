@@ -170,6 +170,11 @@ class _Course:
             else:
                 sequences.append(ids)
         positions = records.positions(sequences, inside)
+        headings = {
+            module["id"]: records.section_name(section.get("name"), section.get("section", 0))
+            for section in self._sections
+            for module in section["modules"]
+        }
         for module in self._modules:
             dates = module.get("dates", [])
             own = (d["timestamp"] for d in dates if d.get("dataid") in records.OPENING_FIELDS)
@@ -179,6 +184,8 @@ class _Course:
                 "visible" if module.get("visible", 1) else "hidden",
                 bool(module.get("completion")),
                 False,  # each student's answer says whether a fail is complete
+                headings[module["id"]],
+                None,  # without its overrides, which no function gives, a due date would mislead
             )
 
     def _of_type(self, module_type: str) -> list[dict[str, Any]]:
