@@ -67,7 +67,8 @@ PEOPLE = pl.Schema(
         "active": pl.Boolean(),
         "twins": KEY,
         "row": pl.UInt32(),  # in the source's file, for notes to point to
-        "since": TIME,  # when a log saw the role given or taken
+        "since": TIME,  # when the role was given or taken
+        "withdrew": TIME,  # when someone who still counts as a student left the course
     }
 )
 
@@ -94,6 +95,7 @@ CLAIMS = pl.Schema(
         "role": ROLE,
         "active": pl.Boolean(),
         "since": TIME,
+        "withdrew": TIME,
         "as_of": TIME,
     }
 )
@@ -231,6 +233,7 @@ MARKS = pl.Schema(
         "value": pl.Float64(),
         "label": pl.String(),  # a letter, or a step of a scale
         "passed": pl.Boolean(),  # only where the source itself says so
+        "time": TIME,  # when it was earned, where the source says so
         "as_of": TIME,
     }
 )

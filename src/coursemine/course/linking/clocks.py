@@ -21,6 +21,7 @@ _TIMES = {
     "attempts": ["started", "finished"],
     "answers": ["started"],
     "posts": ["time"],
+    "marks": ["time"],
     "extensions": ["due"],
     "versions": ["opens", "due"],
 }

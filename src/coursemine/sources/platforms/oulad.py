@@ -35,7 +35,10 @@ _STUDENTS = Shape(
     unique=tuple(_STUDENT),
 )
 _REGISTRATIONS = Shape(
-    later("OULAD studentRegistration"), "code_module id_student date_registration", _STUDENT
+    later("OULAD studentRegistration"),
+    "code_module id_student date_registration",
+    _STUDENT,
+    numbers={"since": "date_registration", "withdrew": "date_unregistration"},
 )
 _SITES = Shape(
     later("OULAD vle"),
@@ -108,7 +111,8 @@ def read(tables: Sequence[Table], options: ReadOptions) -> Iterator[CourseData]:
 
     assessments = _assessments(used(_ASSESSMENTS))
     students, clicks, results = used(_STUDENTS), used(_CLICKS), used(_RESULTS)
-    listed = pl.concat(rows.select("course", "person") for rows in (students, used(_REGISTRATIONS)))
+    registered = used(_REGISTRATIONS)
+    listed = pl.concat(rows.select("course", "person") for rows in (students, registered))
     enrolled = listed.unique(maintain_order=True).with_columns(role=pl.lit("student"))
     used(_COURSES)
     handed_in = assessments.join(results, on="activity", how="semi", maintain_order="left")
@@ -116,7 +120,7 @@ def read(tables: Sequence[Table], options: ReadOptions) -> Iterator[CourseData]:
     if (students[_FINAL] == "Withdrawn").any():
         related.notes.append(Note(_WITHDRAWN))
     parts = {
-        "people": with_traces(enrolled, clicks, results),
+        "people": _with_dates(with_traces(enrolled, clicks, results), registered),
         "categories": _categories(students),
         "activities": pl.concat([sites, handed_in], how="diagonal_relaxed"),
         # A banked result was earned in an earlier presentation.
@@ -137,6 +141,14 @@ def _with_course(rows: pl.DataFrame) -> pl.DataFrame:
 def _time(days: pl.Expr) -> pl.Expr:
     plausible = pl.when(days.abs() < 10_000).then(days.cast(pl.Int64, strict=False))
     return (pl.lit(DAY_ZERO) + pl.duration(days=plausible)).cast(TIME)
+
+
+def _with_dates(people: pl.DataFrame, registered: pl.DataFrame) -> pl.DataFrame:
+    on = ["course", "person"]
+    dates = registered.group_by(on).agg(
+        since=_time(pl.min("since")), withdrew=_time(pl.max("withdrew"))
+    )
+    return people.join(dates, on=on, how="left", maintain_order="left")
 
 
 def _sites(listed: pl.DataFrame, clicks: pl.DataFrame) -> pl.DataFrame:
@@ -166,6 +178,7 @@ def _assessments(rows: pl.DataFrame) -> pl.DataFrame:
         name=pl.format("{} {}", "type", "assessment"),
         kind=pl.lit("assignment"),
         position=pl.int_range(pl.len()),
+        due=_time(pl.col("due") + 1) - pl.duration(milliseconds=1),
     )
 
 
@@ -193,8 +206,8 @@ def _marks(
     outcomes = outcomes.with_columns(passed=verdict(pl.col("label"))).drop_nulls("passed")
     totals = students.select("course").unique()
     totals = totals.with_columns(final, name=pl.lit(_FINAL), kind=pl.lit("total"))
-    scores = results.select("course", "person", "value", item="activity").drop_nulls("value")
+    scores = results.select("course", "person", "value", "time", item="activity")
     return {
         "items": pl.concat([items, totals], how="diagonal"),
-        "marks": pl.concat([scores, outcomes], how="diagonal"),
+        "marks": pl.concat([scores.drop_nulls("value"), outcomes], how="diagonal"),
     }
