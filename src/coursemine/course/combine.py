@@ -91,6 +91,7 @@ def _merged(parts: Sequence[CourseData], same_person: list[tuple[str, str]]) -> 
         name=next((part.name for part in latest if part.name), None),
         lms_id=next((part.lms_id for part in latest if part.lms_id), None),
         timezone=timezone,
+        offsets=stack.offsets,
         day_numbers=_day_numbers(parts),
         has_roster=has_roster,
         as_of=latest[0].as_of,

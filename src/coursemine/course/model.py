@@ -69,6 +69,11 @@ class CourseData:
     as_of: datetime | None = None
     files: tuple[FileAccount, ...] = ()
     notes: tuple[Note, ...] = ()
+    # For times in UTC: the minutes by which the downloads' clock is ahead, from each moment on.
+    offsets: tuple[tuple[datetime, int], ...] = ()
+    # What the teacher chose. `Settings.applied` fills these in, and `combine` drops them.
+    exam: str | None = None
+    pass_marks: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def own_files(self) -> list[str]:

@@ -25,6 +25,7 @@ class Stack:
     def __init__(self, parts: Sequence[CourseData]) -> None:
         self.parts = parts
         self.notes: list[Note] = []
+        self.offsets: tuple[tuple[datetime, int], ...] = ()
         dates = [utc(part.as_of) for part in parts if part.as_of]
         # A file without a date is taken as recent, but gives way to one that is known to be.
         undated = max(dates, default=LONG_AGO) - timedelta(milliseconds=1)
