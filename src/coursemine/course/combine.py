@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
+from typing import Any
 
 import polars as pl
 
@@ -100,7 +101,7 @@ def _merged(parts: Sequence[CourseData], same_person: list[tuple[str, str]]) -> 
     )
 
 
-def _finished_tables(stack: Stack) -> dict[str, pl.DataFrame]:
+def _finished_tables(stack: Stack) -> dict[str, Any]:
     categories = newest(stack["categories"], "person", "column").sort("value")
     stack["categories"] = categories.unique(["person", "column"], keep="last")
     # Each reading of the platform repeats the one before, so only the last is worth keeping.

@@ -1,4 +1,4 @@
-"""Quiz > Results > Grades: a row for each attempt. Only the file's name says which quiz it is."""
+"""A quiz's Grades or Responses: a row for each attempt. Only the file's name says which quiz."""
 
 import re
 from collections import Counter
@@ -11,10 +11,12 @@ from coursemine.course.linking.marks import BEST_ATTEMPT
 from coursemine.course.linking.roles import ONLY_ATTEMPTS
 from coursemine.course.model import CourseData, FileAccount
 from coursemine.language import Note, later
+from coursemine.sources.assembly.answers import answer_tables
 from coursemine.sources.assembly.tally import NO_TIME, REPEATED
 from coursemine.sources.formats.table import ROW, Table, columns_like
 from coursemine.sources.options import ReadOptions
 from coursemine.sources.platforms.moodle.log.columns import share
+from coursemine.sources.platforms.moodle.reports import quiz_answers
 from coursemine.sources.platforms.moodle.reports.identities import (
     TIME_OR_DASH,
     activity_named_by,
@@ -26,6 +28,7 @@ from coursemine.sources.platforms.moodle.reports.identities import (
     numbered,
     profile_columns,
 )
+from coursemine.sources.platforms.moodle.reports.quiz_marks import Scale
 from coursemine.sources.values import words
 from coursemine.sources.values.marks import notes_on, read_marks
 from coursemine.sources.values.names import tidy
@@ -138,12 +141,17 @@ def _part(
         first,
         last,
     )
+    taken = [*identifying[0], *identifying[1], columns.grade]
+    answers, questions = quiz_answers.read(
+        table, attempts.join(rows, on=ROW), taken, columns.grade, options
+    )
     item = {"item": 0, "name": activity["name"], "kind": "activity", "activity": 0}
     return build(
         options.pseudonyms,
         people=people.unique("person", keep="first", maintain_order=True),
         activities=pl.DataFrame([activity | {"kind": "quiz", "tells": _TELLS}]),
         attempts=attempts,
+        **({} if answers is None else answer_tables(answers, questions, people["name"])),
         items=pl.DataFrame([item | {"maximum": columns.maximum, "display": "best_attempt"}]),
         marks=best.with_columns(item=0),
         timezone=times.timezone,
@@ -186,7 +194,7 @@ def _without_repeats(rows: pl.DataFrame, names: list[str]) -> pl.DataFrame:
 def _columns(table: Table) -> _Columns:
     grade = _grades(table)[0]
     started, finished = _start_and_end(table, *_times(table))
-    maximum = float(re.sub("[,٫]", ".", table.header_of(grade).rpartition("/")[2]))
+    maximum = Scale.of(table.header_of(grade)).maximum
     return _Columns(_state_column(table, started, finished), started, finished, grade, maximum)
 
 

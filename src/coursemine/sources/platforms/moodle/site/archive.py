@@ -1,6 +1,7 @@
 """The XML records of a course backup, in one pass and without unpacking it."""
 
 import re
+import sys
 import tarfile
 import zipfile
 from collections import defaultdict
@@ -14,7 +15,13 @@ import polars as pl
 
 from coursemine.sources.formats import limits
 from coursemine.sources.formats.file import BLOCK_BYTES, File, damaged
-from coursemine.sources.platforms.moodle.site.records import COLUMNS
+from coursemine.sources.platforms.moodle.site.records import (
+    COLUMNS,
+    LONGEST_RESPONSE,
+    NO_QUESTION,
+    ODD_DATA,
+)
+from coursemine.sources.platforms.moodle.summaries import SAMPLES
 
 Record = dict[str, str | None]
 
@@ -29,6 +36,7 @@ _COURSE_FILES = {
     "users.xml": ("user",),
     "roles.xml": ("role",),
     "groups.xml": ("group", "group_member"),
+    "questions.xml": ("question",),
     "scales.xml": ("scale",),
     "gradebook.xml": ("grade_category", "grade_item", "grade_grade"),
     "course/course.xml": ("course",),
@@ -41,7 +49,7 @@ _ACTIVITY_FILES = {
     "completion": ("completion",),
 }
 _USER_DATA = {
-    "quiz": ("attempt", "override"),
+    "quiz": ("attempt", "override", "question_attempt", "step"),
     "assign": ("submission", "override", "userflag"),
     "forum": ("discussion", "post"),
 }
@@ -51,7 +59,7 @@ _HOLDERS = {
     "enrolment": "enrol",
     "post": "discussion",
 }
-_FREE_TEXT = ("message", "feedback", "intro", "content", "description")
+_FREE_TEXT = ("message", "feedback", "intro", "content", "description", "questiontext")
 
 
 @dataclass(frozen=True)
@@ -60,9 +68,46 @@ class Archive:
 
     records: dict[str, list[Record]]
     log: pl.DataFrame
+    answers: "Answers"
 
     def __getitem__(self, tag: str) -> list[Record]:
         return self.records[tag]
+
+
+class Answers:
+    """The rows of `answers` and `asked`. A quiz has too many of them to keep each as a record."""
+
+    def __init__(self) -> None:
+        self.rows: list[tuple[object, ...]] = []
+        self.asked: dict[int, set[tuple[str | None, str | None]]] = defaultdict(set)
+        self._steps: list[Record] = []
+        self._of_attempt: list[tuple[object, ...]] = []
+
+    def add(self, tag: str, record: Record) -> None:
+        """Take the next element. Steps end before their answer, and answers before the attempt."""
+        if tag == "step":
+            self._steps.append(record)
+        elif tag == "question_attempt":
+            if self._steps and record["behaviour"] != NO_QUESTION:
+                self._add_answer(record)
+            self._steps.clear()
+        elif tag == "attempt":
+            self.rows += ((int(record["id"] or 0), *row) for row in self._of_attempt)
+            self._of_attempt.clear()
+
+    def _add_answer(self, record: Record) -> None:
+        last = max(self._steps, key=lambda step: int(step["sequencenumber"] or 0))
+        question, response = int(record["questionid"] or 0), record["responsesummary"] or ""
+        if len(self.asked[question]) < SAMPLES:
+            self.asked[question].add((record["questionsummary"], record["rightanswer"]))
+        self._of_attempt.append(
+            (
+                *(int(record["slot"] or 0), question, float(record["maxmark"] or 0)),
+                sys.intern(last["state"] or ""),
+                None if last["fraction"] is None else float(last["fraction"]),
+                sys.intern(response) if 0 < len(response) <= LONGEST_RESPONSE else None,
+            )
+        )
 
 
 def is_zipped_backup(file: File) -> bool:
@@ -72,6 +117,7 @@ def is_zipped_backup(file: File) -> bool:
 
 def read(file: File) -> Archive:
     records: dict[str, list[Record]] = defaultdict(list)
+    answers = Answers()
     pieces: list[Future[pl.DataFrame]] = []
     members = _zipped if file.head.startswith(b"PK") else _tarred
     try:
@@ -82,11 +128,11 @@ def read(file: File) -> Archive:
                 for text in _whole_log_rows(content) if name.endswith("/logstores.xml") else ():
                     wait(pieces[-3:-2])  # or the text would pile up in memory
                     pieces.append(threads.submit(_log_rows, text, module))
-                _add_records(records, name, content)
+                _add_records(records, answers, name, content)
         rows = [pl.DataFrame(schema=COLUMNS), *(piece.result() for piece in pieces)]
-    except (tarfile.TarError, RuntimeError, ParseError, pl.exceptions.PolarsError) as error:
+    except (tarfile.TarError, RuntimeError, ParseError, *ODD_DATA) as error:
         raise damaged(file.name) from error
-    return Archive(records, pl.concat(rows))
+    return Archive(records, pl.concat(rows), answers)
 
 
 def _tarred(file: File, stream: IO[bytes]) -> Iterator[tuple[str, IO[bytes]]]:
@@ -106,7 +152,9 @@ def _zipped(_file: File, stream: IO[bytes]) -> Iterator[tuple[str, IO[bytes]]]:
                 yield member.filename, content
 
 
-def _add_records(records: dict[str, list[Record]], name: str, content: IO[bytes]) -> None:
+def _add_records(
+    records: dict[str, list[Record]], answers: Answers, name: str, content: IO[bytes]
+) -> None:
     module, own = None, None
     if found := _ACTIVITY_FILE.fullmatch(name):
         module, tags = found["module"], _ACTIVITY_FILES.get(found["name"], ())
@@ -117,6 +165,9 @@ def _add_records(records: dict[str, list[Record]], name: str, content: IO[bytes]
         tags = ("section",) if _SECTION_FILE.fullmatch(name) else _COURSE_FILES.get(name, ())
     children: list[Record] = []
     for tag, record in _records(content, tags) if tags else ():
+        answers.add(tag, record)
+        if tag in ("step", "question_attempt"):
+            continue
         record["cmid"] = module
         if tag in _HOLDERS:
             children.append(record)

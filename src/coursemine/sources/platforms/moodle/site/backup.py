@@ -1,6 +1,6 @@
 """A course backup (.mbz) that was made with user data."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -61,8 +61,8 @@ class _Backup:
             raise InputError(problem, file=file)
 
     def records(self, log_rows: pl.DataFrame) -> Records:
-        course = self._content["course"][0]
-        rows = {
+        course, answers = self._content["course"][0], self._content.answers
+        rows: dict[str, Iterable[Sequence[Any]]] = {
             "users": self._users(),
             "roles": self._roles(log_rows),
             "enrolments": self._enrolments(),
@@ -70,6 +70,9 @@ class _Backup:
             "modules": self._modules(),
             "quizzes": self._quizzes(),
             "attempts": self._attempts(),
+            "answers": answers.rows,
+            "asked": ((q, *one) for q, samples in answers.asked.items() for one in samples),
+            "questions": {_number(q, "id"): q["name"] for q in self._content["question"]}.items(),
             "submissions": self._submissions(),
             "audiences": self._audiences(),
             "overrides": self._overrides(),

@@ -163,7 +163,15 @@ class _Reading:
             progress.courses |= {str(course): prints[course] for course in changed}
             self._add_history(self._new.intersection(changed))
             if changed:
-                yield from self._records(changed, tables | {"log": harvest.of(changed)})
+                tables["log"] = harvest.of(changed)
+                for found in self._records(changed, tables):
+                    # Answers are many, and stay stored while only the log grows.
+                    is_stored = found.id not in differing | self._new
+                    yield found if is_stored else self._with_answers(found)
+
+    def _with_answers(self, course: Records) -> Records:
+        answers = queries.answers(self._server, course["attempts"])
+        return replace(course, tables={**course.tables, **answers})
 
     def _tables(self, courses: list[int]) -> dict[str, pl.DataFrame]:
         return queries.Batch(self._server, courses, int(time.time())).read(self._student_roles)

@@ -11,6 +11,7 @@ import polars as pl
 from coursemine.sources.platforms.moodle.site import records
 from coursemine.sources.platforms.moodle.site.records import ID, SCHEMAS, override_rank
 from coursemine.sources.platforms.moodle.site.server import Server, among
+from coursemine.sources.platforms.moodle.summaries import SAMPLES
 
 REQUIRED_TABLES = (
     *("config", "course", "course_sections", "course_modules", "course_modules_completion"),
@@ -18,7 +19,9 @@ REQUIRED_TABLES = (
     *("groups", "groups_members", "grade_items", "grade_categories", "grade_grades", "scale"),
     *("quiz", "quiz_attempts", "assign", "assign_submission", "logstore_standard_log"),
 )
-FORUM_TABLES = ("forum_discussions", "forum_posts")
+_ANSWER_TABLES = ("question", "question_attempts", "question_attempt_steps")
+_ATTEMPTS_AT_ONCE = 1000
+_FORUM_TABLES = ("forum_discussions", "forum_posts")
 # A type of module, a table of its due dates, the column that names the module there, and the
 # columns of the group, the date and the order.
 _DUE_DATES = (
@@ -187,7 +190,7 @@ class Batch:
                     yield course, self._module_of.get((kind, instance)), user, group, due, rank
 
     def _posts(self, forum_type: int) -> pl.DataFrame:
-        if not all(map(self._server.columns, FORUM_TABLES)):
+        if not all(map(self._server.columns, _FORUM_TABLES)):
             return _frame("posts", [])
         return self._bulk(
             "posts",
@@ -279,12 +282,49 @@ class Batch:
         )
 
 
+def answers(server: Server, attempts: pl.DataFrame) -> dict[str, pl.DataFrame]:
+    """The answers of one course's finished attempts, if the account may read them."""
+    ids = attempts.filter(state="finished")["attempt"].sort()
+    if ids.is_empty() or not all(map(server.columns, _ANSWER_TABLES)):
+        return {}
+    given = []
+    for start in range(0, len(ids), _ATTEMPTS_AT_ONCE):
+        rows = server.rows(
+            "SELECT q.id, a.id, q.slot, q.questionid, q.maxmark, s.state, s.fraction, CASE WHEN "
+            f"CHAR_LENGTH(q.responsesummary) BETWEEN 1 AND {records.LONGEST_RESPONSE} "
+            "THEN q.responsesummary END FROM {quiz_attempts} a "
+            "JOIN {question_attempts} q ON q.questionusageid = a.uniqueid "
+            "JOIN {question_attempt_steps} s ON s.questionattemptid = q.id AND s.sequencenumber = "
+            "(SELECT MAX(sequencenumber) FROM {question_attempt_steps} "
+            "WHERE questionattemptid = q.id) "
+            f"WHERE q.behaviour <> '{records.NO_QUESTION}' "
+            f"AND a.id {among(ids[start : start + _ATTEMPTS_AT_ONCE])}"
+        )
+        given.append(pl.DataFrame(rows, {"id": ID, **SCHEMAS["answers"]}, orient="row"))
+    every = pl.concat(given)
+    samples = every.sort("id").group_by("question").head(SAMPLES)["id"]
+    query = "SELECT questionid, questionsummary, rightanswer FROM {question_attempts} WHERE id "
+    asked = _by_ids(server, query, samples.to_list())
+    query = "SELECT id, name FROM {question} WHERE id "
+    return {
+        "answers": every.drop("id"),
+        "asked": records.table("asked", asked),
+        "questions": records.table(
+            "questions", _by_ids(server, query, every["question"].unique().to_list())
+        ),
+    }
+
+
+def _by_ids(server: Server, query: str, ids: Sequence[int]) -> Iterator[Any]:
+    for start in range(0, len(ids), 5000):
+        yield from server.rows(query + among(ids[start : start + 5000]))
+
+
 def users(server: Server, ids: Sequence[int]) -> pl.DataFrame:
     query = (
         "SELECT id, firstname, lastname, email, username, idnumber, deleted FROM {user} WHERE id "
     )
-    chunks = (ids[start : start + 5000] for start in range(0, len(ids), 5000))
-    rows = (row for chunk in chunks for row in server.rows(query + among(chunk)))
+    rows = _by_ids(server, query, ids)
     return records.table(
         "users", ((u, f"{first} {last}", *rest, bool(gone)) for u, first, last, *rest, gone in rows)
     )

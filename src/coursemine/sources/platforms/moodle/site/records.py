@@ -33,6 +33,12 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
     "quizzes": {"module": ID, "grade": NUMBER, "raw_maximum": NUMBER},
     "attempts": {"attempt": ID, "module": ID, "user": ID, "number": ID, "state": TEXT}
     | {"started": UNIX_TIME, "finished": UNIX_TIME, "raw": NUMBER},
+    # Of finished attempts. `state` and `credit` are those of the last step.
+    "answers": {"attempt": ID, "slot": ID, "question": ID, "maximum": NUMBER, "state": TEXT}
+    | {"credit": NUMBER, "response": TEXT},
+    # Some of the ways in which each question was put; see `summaries`.
+    "asked": {"question": ID, "summary": TEXT, "right": TEXT},
+    "questions": {"question": ID, "name": TEXT},
     # A group's own submission has the user 0.
     "submissions": {"module": ID, "user": ID, "time": UNIX_TIME, "group_id": ID},
     "posts": {"module": ID, "user": ID, "time": UNIX_TIME}
@@ -57,6 +63,10 @@ ODD_DATA = (
 Fail = Callable[[str, str, Exception], None]
 # The state of a completion whose mark is below the pass mark.
 FAILED = 3
+# The behaviour of a description, which has a slot but is no question.
+NO_QUESTION = "informationitem"
+# A longer response is an essay, which no two students share.
+LONGEST_RESPONSE = 2000
 # The column in which each type of activity keeps its opening time.
 OPENING_FIELDS = ("timeopen", "allowsubmissionsfromdate", "available", "submissionstart")
 DUE_FIELDS = ("duedate", "timeclose")

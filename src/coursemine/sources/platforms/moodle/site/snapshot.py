@@ -13,6 +13,8 @@ from coursemine.course.linking.events import without_deleted_attempts
 from coursemine.course.model import IN_UTC, Snapshot, with_standing_submissions
 from coursemine.course.pseudonyms import Pseudonyms
 from coursemine.language import Note, _
+from coursemine.sources.assembly.answers import answer_tables, one_line
+from coursemine.sources.platforms.moodle import summaries
 from coursemine.sources.platforms.moodle.events import action
 from coursemine.sources.platforms.moodle.kinds import CONTAINERS, kind_of, log_tells
 from coursemine.sources.platforms.moodle.site.records import FAILED, ID, Records, title
@@ -126,7 +128,7 @@ class _Course:
         unlogged = tables["deeds"].join(
             logged.filter(pl.col("action").is_in(list(_DEEDS.values()))), on=_WHAT, how="anti"
         )
-        return tables | {"events": pl.concat([logged, unlogged])}
+        return tables | self._answers() | {"events": pl.concat([logged, unlogged])}
 
     def _local(self, column: str) -> pl.Expr:
         """A Unix time as the course's wall-clock time. Moodle's 0 for "never" becomes null."""
@@ -197,6 +199,42 @@ class _Course:
                 maximum=maximum,
             )
         )
+
+    def _answers(self) -> dict[str, pl.DataFrame]:
+        records = self.records
+        if records["answers"].is_empty():
+            return {}
+        scale = (pl.col("maximum") / pl.col("raw_maximum")).alias("scale")
+        attempts = self._attempts().filter(state="finished").collect()
+        attempts = attempts.select("attempt", "person", "activity", "number", "started", scale)
+        is_given_up = pl.col("state") == "gaveup"
+        answers = (
+            records["answers"]
+            .join(attempts, on="attempt")
+            # Teachers see the questions numbered without the descriptions between them.
+            .with_columns(pl.col("slot").rank("dense").over("activity"))
+            .filter(pl.col("maximum") > 0)
+            .with_columns(
+                pl.col("question").cast(pl.String),
+                attempt="number",
+                maximum=pl.col("maximum") * pl.col("scale").fill_nan(1),
+                credit=pl.col("credit").fill_null(pl.when(is_given_up).then(0)),
+                answered=~is_given_up,
+            )
+        )
+        asked, names = (
+            records[name].cast({"question": pl.String}) for name in ("asked", "questions")
+        )
+        questions, answers = summaries.described(asked, answers)
+        questions = (
+            answers.select("activity", "question")
+            .unique()
+            .join(questions, on="question")
+            .join(names, on="question", how="left")
+            .with_columns(one_line(pl.col("name")), lms_id="question")
+        )
+        tables = answer_tables(answers, questions, self.people["name"])
+        return {name: conform(name, table) for name, table in tables.items()}
 
     def _extensions(self) -> pl.LazyFrame:
         records, keys = self.records, ["module", "user"]
