@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from fnmatch import fnmatchcase
 from fractions import Fraction
+from itertools import chain
 from typing import Generic, TypeVar
 
 import polars as pl
@@ -164,8 +165,15 @@ def graded_items_of(
         for named, row in zip(_named(ordered, "item"), ordered.to_dicts(), strict=True)
     )
     changed = dict(items.by_row)
+    # A later download may have renamed the item of a stored pass mark, or dropped its maximum.
+    stored = [
+        (name, text)
+        for name, text in data.pass_marks.items()
+        if any(item.maximum or "%" not in text for item in items.matching(name))
+    ]
     # A name beats a pattern: Ex* also matches Exam.
-    for pattern, text in sorted(pass_marks, key=lambda pair: "*" not in pair[0]):
+    in_turn = (sorted(pairs, key=lambda pair: "*" not in pair[0]) for pairs in (stored, pass_marks))
+    for pattern, text in chain(*in_turn):
         chosen = items.matching(pattern) or [items.get(pattern)]
         if text.strip().endswith("%"):
             # A pattern passes over items without a maximum, unless that leaves none.
