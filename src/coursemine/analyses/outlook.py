@@ -57,7 +57,7 @@ def outlook(now: Cohort, earlier: Cohort, outcome: Outcome) -> Outlook:
 
     `outcome` is the earlier run's. Its use is cut off as far into its term as this one is.
     """
-    span, earlier_span = _span(now), _span(earlier)
+    span, earlier_span = teaching_span(now), teaching_span(earlier)
     then, week, rows = earlier, None, []
     if span and earlier_span:
         elapsed = span[1] - span[0]
@@ -74,7 +74,7 @@ def outlook(now: Cohort, earlier: Cohort, outcome: Outcome) -> Outlook:
     return Outlook(table(rows, _COLUMNS), week, outcome, overall, then.n, began_later)
 
 
-def _span(cohort: Cohort) -> tuple[datetime, datetime] | None:
+def teaching_span(cohort: Cohort) -> tuple[datetime, datetime] | None:
     """The period from the start of teaching to the last use within the term."""
     term = weeks(cohort).filter("in_term")
     if term.is_empty():

@@ -67,6 +67,11 @@ class Cohort:
         same.is_handed_on = True
         return same
 
+    @property
+    def whole(self) -> "Cohort":
+        """The class before any narrowing, with which its students are compared."""
+        return class_of(self.records)
+
     def where(self, *items: str) -> "Cohort":
         narrowed = replace(self.selection, where=(*self.selection.where, *items))
         return Cohort(self.data, narrowed, records=self.records)
@@ -133,6 +138,13 @@ class Cohort:
             if group[students].all() and np.isnan(values[students]).all():
                 chosen[stand_ins] = True
         return chosen & ~np.isnan(values)
+
+
+def class_of(records: Records) -> Cohort:
+    if records.whole is None:
+        records.whole = Cohort(records.data, replace(records.selection, where=()), records=records)
+    whole: Cohort = records.whole
+    return whole
 
 
 def once(analyse: Callable[Concatenate[Cohort, P], T]) -> Callable[Concatenate[Cohort, P], T]:

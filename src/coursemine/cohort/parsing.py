@@ -68,7 +68,14 @@ def _parse(records: Records, text: str) -> list[Item]:
         return found
     if (match := _COMPARED.fullmatch(text)) and (item := records.graded.find(unquote(match[1]))):
         return [items.comparison_item(records, item, match[2], parse_number(match[3]))]
-    return _column_values(records, text) or _elsewhere(records, text) or _pattern(records, text)
+    readers = (_column_values, _measures, _elsewhere, _pattern)
+    return next(filter(None, (read(records, text) for read in readers)))
+
+
+def _measures(records: Records, text: str) -> list[Item]:
+    from coursemine.cohort.measures import measure_items  # which needs a cohort, and so this module
+
+    return measure_items(records, text)
 
 
 def _with_verb(records: Records, verb: str, name: str) -> list[Item]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -50,6 +51,7 @@ class Records:
         self.attempts = self._in_period(data.attempts, "started")
         self._events = self._in_period(self.evidence.events, "time")
         self._done: dict[str, Mask] = {}
+        self.whole: Any = None  # see `cohort.class_of`
         self._bounded = selection.since is not None or selection.until is not None
         if self._bounded and not self.has_times:
             raise SettingError(_("These files hold no times, so no period can be chosen."))
@@ -101,6 +103,11 @@ class Records:
             count=pl.lit(1, dtype=pl.UInt32),
         )
         return pl.concat([events.select(attempts.columns), attempts])
+
+    @cached_property
+    def credited(self) -> pl.DataFrame:
+        """Work that counts as handed in, though it is no action of the student's own."""
+        return self._in_period(self.evidence.credited, "time")
 
     def among(self, people: pl.Series) -> Mask:
         mask = np.zeros(self.size, dtype=bool)
@@ -235,7 +242,7 @@ class Records:
 
     @cached_property
     def _credited(self) -> dict[int, list[int]]:
-        return _people_by_activity(self._in_period(self.evidence.credited, "time"))
+        return _people_by_activity(self.credited)
 
     @cached_property
     def _gaps(self) -> dict[int, list[int]]:

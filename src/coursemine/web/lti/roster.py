@@ -18,7 +18,7 @@ from pylti1p3.registration import Registration
 from pylti1p3.service_connector import ServiceConnector
 
 from coursemine.api.lms_course import take_class_list
-from coursemine.api.who import Roster
+from coursemine.api.roster import Roster
 from coursemine.atomic import write_private
 from coursemine.errors import CoursemineError
 from coursemine.web import background

@@ -1,0 +1,116 @@
+"""Who needs attention this week, and why."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+import numpy as np
+import polars as pl
+
+from coursemine.analyses import phrases
+from coursemine.analyses.analysis import Analysis, Answer, Population, mark_setting
+from coursemine.analyses.attention import sentences
+from coursemine.analyses.attention.earlier import fared_then
+from coursemine.analyses.attention.standing import Standing, replayed, standing
+from coursemine.cohort.cohort import Cohort
+from coursemine.cohort.days import times_of
+from coursemine.cohort.outcomes import choose_outcome
+from coursemine.cohort.records import Mask
+from coursemine.course.schema import DAY_ZERO
+from coursemine.language import _, later
+from coursemine.parameters import MARK, OTHER_RUN
+
+_FRESH = timedelta(days=30)
+_LONGEST_LULL, _LONGEST_HOLIDAY = 3, 6  # weeks
+
+
+def is_running(cohort: Cohort) -> bool:
+    """Whether the course was still being taught when its files, or the chosen period, end."""
+    if not cohort.records.has_times or cohort.whole.uses.is_empty():
+        return False
+    now = standing(cohort)
+    lull = now.weeks[now.teaching].min(initial=_LONGEST_HOLIDAY)
+    is_fresh = not cohort.data.day_numbers and datetime.now() - now.moment < _FRESH
+    if is_fresh and lull == 0:
+        return True
+    return lull < (_LONGEST_HOLIDAY if is_fresh else _LONGEST_LULL) and not _is_examined(now.cohort)
+
+
+def _is_examined(cohort: Cohort) -> bool:
+    outcome = choose_outcome(cohort, None)
+    if not outcome or not outcome.graded or "mid" in outcome.name.casefold():
+        return False
+    # A platform adds up its total from the first mark on.
+    is_running_total = outcome.graded.kind == "total" and not outcome.condition
+    marked = cohort.count_known(outcome.values, cohort.members)
+    return not is_running_total and 3 * marked > cohort.n
+
+
+def _rows(cohort: Cohort, now: Standing) -> pl.DataFrame:
+    before = replayed(
+        now.cohort, now.moment - timedelta(weeks=1), undated_marks=cohort.selection.until is None
+    )
+    people = now.order[_chosen(cohort)[now.order]]
+    is_back = before.flagged & ~now.worrying & (now.last_seen > before.now)
+    change = np.select(
+        [now.flagged & before.flagged, now.flagged, is_back], ["still", "new", "back"], ""
+    )
+    missed = [[piece.name for piece in now.tasks.missed_by(person)] for person in people]
+    return pl.DataFrame(
+        [
+            cohort.data.people["pseudonym"].gather(people).alias("student"),
+            pl.Series("rank", np.arange(1, len(people) + 1), pl.Int64),
+            pl.Series("flagged", now.flagged[people]),
+            pl.Series("reasons", [sentences.reasons(now, p) for p in people], pl.List(pl.String)),
+            times_of(now.last_seen[people]).alias("last_seen"),
+            pl.Series("change", change[people], pl.String).replace("", None),
+            pl.Series("missed_work", missed, pl.List(pl.String)),
+            pl.Series("weeks", now.lately[people].tolist(), pl.List(pl.Int64)),
+        ]
+    )
+
+
+def _chosen(cohort: Cohort) -> Mask:
+    """Who meets the user's conditions. They choose whom to list, not with whom to compare."""
+    every = np.ones(cohort.records.size, dtype=bool)
+    chosen: Mask = np.all([every, *(item.values == 1 for item in cohort.conditions)], axis=0)
+    return chosen
+
+
+def _answer(cohort: Cohort, against: Cohort | None = None, mark: str | None = None) -> Answer:
+    now = standing(cohort)
+    rows = _rows(cohort, now)
+    unlisted = int((now.worrying & ~now.flagged & _chosen(cohort)).sum())
+    earlier = fared_then(now, against, mark) if against else None
+    who = phrases.students(rows.height)
+    if cohort.conditions:
+        who = _("{students} who {did}", students=who, did=phrases.together(cohort.conditions))
+    day = phrases.day(cohort, now.moment)
+    return Answer(
+        rows,
+        lambda: sentences.exhibits(now, rows, unlisted, earlier),
+        {
+            "date": (now.moment - DAY_ZERO).days
+            if cohort.data.day_numbers
+            else now.moment.date().isoformat(),
+            "week": now.week,
+            "earlier": against and against.data.name,
+            **mark_setting(earlier.outcome if earlier else None),
+        },
+        {"as_of": day, "usual_weeks": now.usual_lately.tolist()}
+        | ({"earlier": earlier.rows} if earlier else {}),
+        sentences.notes(cohort, now),
+        population=Population(rows.height, _("{students}, as of {date}", students=who, date=day)),
+    )
+
+
+ANALYSIS = Analysis(
+    later("Needs attention"),
+    later("Who needs attention this week, and why?"),
+    "students",
+    _answer,
+    [replace(OTHER_RUN, label=later("The earlier run")), MARK],
+    lead=later(
+        "Each student is compared with their classmates, from what was known on that day. The "
+        "list is a reason to ask how they are. It cannot know why someone is away."
+    ),
+)

@@ -1,0 +1,122 @@
+"""Names for the rows of single students. They are matched in memory, and never stored."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from os import PathLike
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from coursemine.api.result import Result
+from coursemine.course.model import CourseData
+from coursemine.course.pseudonyms import Pseudonyms, Remembering
+from coursemine.errors import SettingError
+from coursemine.language import _
+from coursemine.render.document import Exhibit
+from coursemine.warehouse.storage import connections
+from coursemine.warehouse.storage.catalogue import StoredCourse
+from coursemine.warehouse.storage.store import Store
+
+if TYPE_CHECKING:  # it brings every reader of files, which a stored course does not need
+    from coursemine.api.roster import Roster
+
+PER_STUDENT = ("attention", "students")
+# From the user's roster, if any, to the roster to use and the key that ties it to the course.
+Naming = Callable[["Roster | None"], tuple["Roster", Pseudonyms]]
+
+
+def of_files(
+    data: CourseData, pseudonyms: Pseudonyms, given: "Roster | None"
+) -> tuple["Roster", Pseudonyms]:
+    from coursemine.api.roster import Roster
+
+    if not given and isinstance(pseudonyms, Remembering):
+        given = Roster.remembered(data, pseudonyms)
+    if not given:
+        raise no_names()
+    return given, pseudonyms
+
+
+def of_stored(
+    store: Store, course: StoredCourse, given: "Roster | None"
+) -> tuple["Roster", Pseudonyms]:
+    if not given and not connection_of(store, course):
+        raise no_names()
+    pseudonyms = store.pseudonyms(course.source)
+    return given or _connected(store, course, pseudonyms), pseudonyms
+
+
+def no_names() -> SettingError:
+    return SettingError(_("The warehouse holds no names.\nGive them with {setting.roster}."))
+
+
+def connection_of(store: Store, course: StoredCourse) -> connections.Connection | None:
+    known = connections.load(store.home).values() if course.synced else ()
+    return next((one for one in known if one.source == course.source), None)
+
+
+def _connected(store: Store, course: StoredCourse, pseudonyms: Pseudonyms) -> "Roster":
+    """The course's own people as the platform lists them now, and nobody else of its site."""
+    from coursemine.api.roster import Roster
+    from coursemine.api.syncing import survey
+
+    connection = connection_of(store, course)
+    assert connection
+    users = survey(connection)[0].with_columns(id=pl.col("user").cast(pl.String))
+    own = set(store.load(course.id).aliases.filter(kind="id")["key"])
+    is_own = [key in own for key in pseudonyms.of_each(users["id"].to_list())]
+    return Roster.of(users.filter(pl.Series(is_own, dtype=pl.Boolean)).to_dicts())
+
+
+def roster_of(given: "Roster | str | PathLike[str] | None") -> "Roster | None":
+    from coursemine.api.roster import Roster
+
+    return Roster.read(given) if isinstance(given, str | PathLike) else given
+
+
+def names_of(data: CourseData, rosters: Sequence["Roster"], pseudonyms: Pseudonyms) -> pl.DataFrame:
+    """Each person's `student`, `name` and `email`, from the first roster that has them.
+
+    Without a name, the email or the id stands for it. Namesakes get their name and no more.
+    """
+    from coursemine.analyses.who import Matching, matched
+
+    everyone = data.people["person"].is_not_null().to_numpy()
+    found = []
+    for roster in rosters:
+        rows = matched(Matching(data, roster.keys(pseudonyms)), everyone)
+        listed = roster.people.select(pl.all().gather(rows["position"]))
+        own = pl.when(rows["match"] != "namesakes")
+        other = pl.coalesce("number", "login", "id", "label")
+        found.append(listed.select("name", email=own.then("email"), id=own.then(other)))
+    name, email, number = (pl.coalesce(one[key] for one in found) for key in found[0].columns)
+    return data.people.select(
+        student="pseudonym", name=pl.coalesce(name, email, number), email=email
+    )
+
+
+def with_names(result: Result, names: pl.DataFrame) -> Result:
+    """The result with `name` beside each `student`, and in its place for a reader."""
+
+    def named(rows: pl.DataFrame) -> pl.DataFrame:
+        both = rows.join(names, on="student", how="left", maintain_order="left", suffix="_")
+        place = rows.columns.index("student") + 1
+        return both.select(*rows.columns[:place], "name", *rows.columns[place:])
+
+    def readable(exhibit: Exhibit) -> Exhibit:
+        table = exhibit.table
+        if not table or "student" not in table.rows:
+            return exhibit
+        rows = named(table.rows).with_columns(name=pl.coalesce("name", "student")).drop("student")
+        columns = {**table.columns, "name": (_("Name"), "text")}
+        return replace(exhibit, table=replace(table, rows=rows, columns=columns))
+
+    rows = named(result.rows)
+    unnamed = rows.filter(pl.col("name").is_null())["student"].n_unique()
+    note = _("Students who are not on the roster: {count}. They are not named.", count=unnamed)
+    return replace(
+        result,
+        rows=rows,
+        notes=[*result.notes, *[note] * bool(unnamed)],
+        show=lambda: [readable(exhibit) for exhibit in result.exhibits],
+    )

@@ -1,0 +1,194 @@
+"""The common work: what half of a class or group has done by now, and who has not done it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from coursemine.cohort.cohort import Cohort, once
+from coursemine.cohort.days import clicks, days_of, in_days
+from coursemine.cohort.deadlines import deadlines, known_until
+from coursemine.cohort.evidence import STRONGEST
+from coursemine.cohort.items import group_items
+from coursemine.cohort.names import Activity
+from coursemine.cohort.records import Mask, Values
+from coursemine.cohort.replay import enrolments
+
+COMMON = 0.5
+# Work that one of each pair hands in is done by half, so to be missed it must be done by more.
+_MOST, _GRACE_DAYS = 0.6, 4
+_FEWEST = 3  # with fewer students, an activity says nothing of a class
+_SMALLEST_GROUP = 5
+_NOT_THEIRS = 0.1  # a group of which no more did an activity was not meant to
+# Versions of one piece are done within days, by far fewer of the same students than by chance.
+_SAME_DAYS, _OF_CHANCE, _CHANCE_SHOWS = 7, 0.25, 3
+_HANDING_IN = ["attempted", "submitted"]
+_WHOSE = ["person", "activity"]
+
+
+@dataclass(frozen=True)
+class Piece:
+    """An activity, or its versions for several groups. Arrays have a value for each person."""
+
+    activities: list[Activity]  # the most used first
+    done: Mask
+    when: Values  # in days; NaN where not done, or done at a time that no file tells
+    audience: Mask  # those it was meant for, and of whom the files can tell
+    due: Values  # each one's own date; NaN without one, and infinite for those freed from it
+    late: Mask
+
+    @property
+    def name(self) -> str:
+        return self.activities[0].label
+
+    @cached_property
+    def share(self) -> float:
+        return float(self.done[self.audience].mean())
+
+    @cached_property
+    def usual_time(self) -> float:
+        """When the middle one of those who did it did so."""
+        times = self.when[~np.isnan(self.when)]
+        return float(np.median(times)) if len(times) else np.nan
+
+    def set_for(self, joined: Values) -> Mask:
+        """Its audience, without those who joined after the class had done it, and never did."""
+        return self.audience & (self.done | ~(joined > self.usual_time))
+
+    def overdue(self, now: float) -> Mask:
+        """For whom its time is up: their date has passed, or most did it some days ago."""
+        long_done = self.done & ~(self.when > now - _GRACE_DAYS)
+        is_past = long_done[self.audience].mean() >= _MOST
+        up: Mask = np.where(np.isnan(self.due), is_past, (self.due < now) & (self.share >= _MOST))
+        return up
+
+
+@dataclass(frozen=True)
+class Work:
+    """What the members have done, each list in order of time."""
+
+    tasks: list[Piece]  # quizzes and assignments, done by handing in
+    material: list[Piece]  # every activity, done by any use
+    enrolled: Values  # since when, where the files say so
+    now: float
+
+    @property
+    def common(self) -> list[Piece]:
+        """The common tasks. In a course without any, the common material."""
+        tasks, material = (
+            [piece for piece in pieces if piece.share >= COMMON]
+            for pieces in (self.tasks, self.material)
+        )
+        return tasks or material
+
+
+@once
+def work(cohort: Cohort) -> Work:
+    records = cohort.records
+    handed_in = [
+        cohort.uses.filter(pl.col("action").is_in(_HANDING_IN)),
+        records.credited,
+        records.attempts.rename({"started": "time"}),
+    ]
+    offered = [one for one in records.activities.entries if one.state in (None, "visible")]
+    tasks = _first_times(pl.concat(rows.select(*_WHOSE, "time") for rows in handed_in))
+    uses = _first_times(cohort.uses)
+    said, enrolled = enrolments(cohort.data), np.full(records.size, np.nan)
+    enrolled[said["person"].to_numpy()] = days_of(said["since"])
+    # Whoever came before the date of their enrolment was enrolled again.
+    enrolled = np.where(clicks(cohort).seen[0] < enrolled, clicks(cohort).seen[0], enrolled)
+    pieces = _Pieces(cohort)
+    return Work(
+        pieces.of([one for one in offered if one.row in tasks or one.kind in STRONGEST], tasks),
+        pieces.of([one for one in offered if one.row in uses], uses, material=True),
+        enrolled,
+        in_days(known_until(records)),
+    )
+
+
+def _first_times(rows: pl.DataFrame) -> dict[int, pl.DataFrame]:
+    """Each activity's first times, by person."""
+    firsts = rows.lazy().drop_nulls("activity").group_by(_WHOSE).agg(pl.min("time")).collect()
+    return {row: own for (row,), own in firsts.partition_by("activity", as_dict=True).items()}
+
+
+class _Pieces:
+    def __init__(self, cohort: Cohort) -> None:
+        self._cohort, self._records, self._members = cohort, cohort.records, cohort.members
+        groups = (cohort.having(group) for group in group_items(cohort.records))
+        self._groups = [group for group in groups if group.sum() >= _SMALLEST_GROUP]
+        self._deadlines = deadlines(cohort).partition_by("activity", as_dict=True)
+        self._freed = cohort.data.extensions.filter(pl.col("due").is_null())
+
+    def of(
+        self, activities: list[Activity], times: dict[int, pl.DataFrame], *, material: bool = False
+    ) -> list[Piece]:
+        single = (self._single(one, times.get(one.row), material) for one in activities)
+        used = [piece for piece in single if piece.done.sum() >= _FEWEST]
+        pieces = [self._joined(versions) for versions in _versions(used, self._cohort.n)]
+        return sorted(pieces, key=lambda piece: np.nan_to_num(piece.usual_time, nan=np.inf))
+
+    def _single(self, activity: Activity, times: pl.DataFrame | None, material: bool) -> Piece:
+        values = self._records.did("used", activity) if material else self._handed_in(activity)
+        when, due = np.full((2, self._records.size), np.nan)
+        late = np.zeros(self._records.size, dtype=bool)
+        if times is not None:
+            when[times["person"].to_numpy()] = days_of(times["time"])
+        if not material and (own := self._deadlines.get((activity.row,))) is not None:
+            due[own["person"].to_numpy()] = days_of(own["due"])
+            due[self._freed.filter(activity=activity.row)["person"].to_numpy()] = np.inf
+            late = self._records.among(own.filter(status="late")["person"])
+        done = self._members & ((values == 1) | ~np.isnan(when))
+        when[~done] = np.nan
+        return Piece([activity], done, when, done | self._members & (values == 0), due, late)
+
+    def _handed_in(self, activity: Activity) -> Values:
+        records = self._records
+        if records.main_action(activity) == "graded":
+            return records.did("graded", activity)
+        values: Values = np.fmax(*(records.did(verb, activity) for verb in _HANDING_IN))
+        return values
+
+    def _joined(self, versions: list[Piece]) -> Piece:
+        done = np.any([one.done for one in versions], axis=0)
+        known = done | np.all([one.audience for one in versions], axis=0)
+        return Piece(
+            [one.activities[0] for one in versions],
+            done,
+            np.fmin.reduce([one.when for one in versions]),
+            known & self._meant_for(done),
+            np.fmax.reduce([one.due for one in versions]),
+            np.any([one.late for one in versions], axis=0),
+        )
+
+    def _meant_for(self, done: Mask) -> Mask:
+        """The members, without the groups that left an activity to the others."""
+        apart = [group for group in self._groups if done[group].mean() <= _NOT_THEIRS]
+        return self._members & (done | ~np.any(apart, axis=0)) if apart else self._members
+
+
+def _versions(pieces: list[Piece], students: int) -> list[list[Piece]]:
+    """Sets of activities of which students do just one, such as an upload for each tutor's group.
+
+    The files need not name the groups: they show in who did what.
+    """
+    pieces = sorted(pieces, key=lambda piece: (-piece.done.sum(), piece.usual_time, piece.name))
+    times = np.array([piece.usual_time for piece in pieces])
+    free, sets = np.ones(len(pieces), dtype=bool), []
+    done = np.array([np.packbits(piece.done) for piece in pieces])
+    sizes = np.array([piece.done.sum() for piece in pieces])
+    kinds = np.array([piece.activities[0].kind for piece in pieces])
+    for place in (place for place in range(len(pieces)) if free[place]):
+        free[place], chosen, covered = False, [place], done[place]
+        near = (kinds == kinds[place]) & (np.abs(times - times[place]) <= _SAME_DAYS)
+        while len(others := np.flatnonzero(free & near)):
+            chance = sizes[others] * int(np.bitwise_count(covered).sum()) / students
+            shared = np.bitwise_count(done[others] & covered).sum(axis=1)
+            fitting = others[(chance >= _CHANCE_SHOWS) & (shared <= _OF_CHANCE * chance)]
+            if not len(fitting):
+                break
+            chosen.append(fitting[0])
+            free[fitting[0]], covered = False, covered | done[fitting[0]]
+        sets.append([pieces[at] for at in chosen])
+    return sets
