@@ -35,7 +35,7 @@ class Item:
     @property
     def is_result(self) -> bool:
         """Whether it tells how well a student did, which is withheld for small groups."""
-        graded = self.verb in ("passed", "failed", "first_try", *COMPARISONS)
+        graded = self.verb in ("passed", "failed", "first_try", "wrong", "right", *COMPARISONS)
         labelled = self.verb == "=" and any(_MARK_TOPIC in topic for topic in self.topics)
         return graded or labelled or any(part.is_result for part in self.parts)
 

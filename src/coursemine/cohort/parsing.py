@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from coursemine.cohort import items
+from coursemine.cohort.answer_items import ANSWER_VERBS, answer_items
 from coursemine.cohort.items import Item
 from coursemine.cohort.names import (
     Catalogue,
@@ -87,6 +88,8 @@ def _with_verb(records: Records, verb: str, name: str) -> list[Item]:
         return [items.activity_item(records, activity, verb) for activity in telling or chosen]
     if verb in items.MARK_VERBS:
         return [items.mark_item(records, item, verb) for item in _chosen(records.graded, name)]
+    if verb in ANSWER_VERBS:
+        return answer_items(records, verb, name)
     if verb == "group":
         if name == "*":
             return items.group_items(records)
