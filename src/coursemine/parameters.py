@@ -292,6 +292,12 @@ ITEMS = Parameter("items", "texts", help="Only these, such as 'Ex*'.", example="
 OTHER_RUN = Parameter(
     "against", "course", later("The other course"), "The other run's folder, zip or file."
 )
+ROSTER = Parameter(
+    "roster",
+    "file",
+    help="The participants, the gradebook, or any table of names. Files bring their own.",
+    example="FILE",
+)
 MIN_COUNT = Parameter(
     "min_count", "whole", later("Fewest students"), "Students with all items.", page_most=10**9
 )

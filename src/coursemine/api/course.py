@@ -8,13 +8,14 @@ from dataclasses import asdict, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, Union
 
 import polars as pl
 
 from coursemine import analyses, defaults
 from coursemine.analyses.analysis import Answer, Population, settings_of
 from coursemine.analyses.summary import course_notes
+from coursemine.api.naming import Naming, names_of, no_names, roster_of, with_names
 from coursemine.api.result import Result
 from coursemine.atomic import save
 from coursemine.cohort.cohort import Cohort
@@ -23,6 +24,7 @@ from coursemine.cohort.records import OtherCourses
 from coursemine.cohort.selection import Moment, Selection
 from coursemine.course.build import with_graded_activities
 from coursemine.course.model import CourseData
+from coursemine.course.pseudonyms import Pseudonyms
 from coursemine.course.schema import DAY_ZERO
 from coursemine.errors import InputError, SettingError, UnaskedError
 from coursemine.forking import refuses_forks
@@ -34,7 +36,9 @@ from coursemine.warehouse.ingest.importing import with_titles
 
 if TYPE_CHECKING:
     from coursemine.analyses.advise.matching import Given
+    from coursemine.api.roster import Roster
 
+GivenRoster = Union["Roster", str, PathLike[str], None]
 Items = str | Sequence[str]
 Rows = Mapping[int, Mapping[str, Any]]  # by the number that each has in its file or frame
 Profiles = str | PathLike[str] | pl.DataFrame | Sequence[Mapping[str, Any]] | Rows
@@ -54,6 +58,7 @@ class Course:
         *,
         selection: Selection | None = None,
         origin: Sequence[str] = (),
+        naming: Naming | None = None,
     ) -> None:
         """Wrap a course's data.
 
@@ -61,7 +66,7 @@ class Course:
         """
         self.data = with_graded_activities(with_titles(data))
         self.selection = selection or Selection()
-        self._others = others
+        self._others, self._naming = others, naming
         self._origin = origin or ("--course", data.name or "")
 
     @cached_property
@@ -142,6 +147,42 @@ class Course:
     def findings(self, mark: str | None = None) -> Result:
         """At most ten things that stand out beyond chance, the most useful first."""
         return self.analyse("findings", mark=mark)
+
+    def attention(
+        self,
+        against: "Course | None" = None,
+        mark: str | None = None,
+        *,
+        until: Moment | None = None,
+        names: bool = False,
+        roster: GivenRoster = None,
+    ) -> Result:
+        """The students, the most urgent first. `against` is an earlier run, which has `mark`."""
+        course = self if until is None else self._changed(until=until)
+        result = course.analyse("attention", against=against, mark=mark)
+        return self.named(result, roster) if names or roster else result
+
+    def students(
+        self, *, names: bool = False, roster: GivenRoster = None, **settings: Any
+    ) -> Result:
+        """A row for each student. The settings are `by_week`, `sessions`, `steps` and `gap`."""
+        result = self.analyse("students", **settings)
+        return self.named(result, roster) if names or roster else result
+
+    def habits(self, mark: str | None = None) -> Result:
+        """Whether habits go with marks. Beside the rows: `kinds` of student, and their `curves`."""
+        return self.analyse("habits", mark=mark)
+
+    def named(self, result: Result, roster: GivenRoster = None) -> Result:
+        """A result with a `name` for each `student`: from the files, the connection or `roster`."""
+        listed, pseudonyms = self.roster(roster)
+        return with_names(result, names_of(self.data, [listed], pseudonyms))
+
+    def roster(self, given: GivenRoster = None) -> tuple["Roster", Pseudonyms]:
+        """The given roster or else the course's own, with the key that ties it to the students."""
+        if not self._naming:
+            raise no_names()
+        return self._naming(roster_of(given))
 
     def summary(self) -> Result:
         """Who was counted. Beside the row: `files`, and `left_out` people by reason."""
@@ -251,7 +292,8 @@ class Course:
 
     def _changed(self, **changes: Any) -> Self:
         selection = replace(self.selection, **changes)
-        return type(self)(self.data, self._others, selection=selection, origin=self._origin)
+        same: dict[str, Any] = {"origin": self._origin, "naming": self._naming}
+        return type(self)(self.data, self._others, selection=selection, **same)
 
     def _command(self, options: Mapping[str, object]) -> str:
         """The command line that makes the same report."""

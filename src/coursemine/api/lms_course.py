@@ -6,8 +6,8 @@ from pathlib import Path
 
 import polars as pl
 
+from coursemine.api.roster import Roster
 from coursemine.api.upload import Upload
-from coursemine.api.who import Roster
 from coursemine.course.build import build
 from coursemine.course.model import CourseData, FileAccount
 from coursemine.course.pseudonyms import Pseudonyms

@@ -12,10 +12,12 @@ import polars as pl
 from coursemine import sources
 from coursemine.analyses.analysis import Population
 from coursemine.api.course import Course, check_names
+from coursemine.api.naming import of_files
 from coursemine.api.result import Result
 from coursemine.course.combine import combine
 from coursemine.course.linking.membership import by_course
 from coursemine.course.model import CourseData
+from coursemine.course.pseudonyms import Remembering
 from coursemine.errors import SettingError
 from coursemine.forking import check_not_forked
 from coursemine.language import _, ngettext
@@ -61,6 +63,7 @@ def read_all(
     check_names(
         reading, [*(f.name for f in fields(sources.ReadOptions)), *(read_all.__kwdefaults__ or ())]
     )
+    reading.setdefault("pseudonyms", Remembering())
     options = sources.ReadOptions(**reading)
     pairs = options.pseudonyms.ties(same_person)
     parts = sources.read(files, options)
@@ -71,7 +74,12 @@ def read_all(
     names = (Path(file).name if isinstance(file, str | PathLike) else "TABLE" for file in files)
     words = [*names, *_words(reading, len(pairs))]
     return [
-        Course(data, others, origin=[*words, *(["--course", data.name or ""] if told else [])])
+        Course(
+            data,
+            others,
+            origin=[*words, *(["--course", data.name or ""] if told else [])],
+            naming=partial(of_files, data, options.pseudonyms),
+        )
         .counting(include_inactive=include_inactive, everyone=everyone, min_group=min_group)
         .with_pass_marks(pass_marks or {})
         for data in ([named(found, course)] if course else found)

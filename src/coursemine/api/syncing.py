@@ -194,13 +194,17 @@ def _current(change: Change, connection: Connection) -> Connection:
     return connection
 
 
-def _site(connection: Connection) -> sites.Site:
+def survey(connection: Connection) -> tuple[pl.DataFrame, list[tuple[int, str]]]:
+    """The site's enrolled people in plain text, and the id and name of each course."""
     if is_database(connection):
         with database_of(connection) as database:
-            users, courses = database.survey()
-    else:
-        with services_of(connection) as link:
-            users, courses = web.survey(link)
+            return database.survey()
+    with services_of(connection) as link:
+        return web.survey(link)
+
+
+def _site(connection: Connection) -> sites.Site:
+    users, courses = survey(connection)
     people = users.select("name", "email", person="user", id=pl.col("user").cast(pl.String))
     aliases = people.unpivot(index="person", variable_name="kind", value_name="key")
     return sites.Site(

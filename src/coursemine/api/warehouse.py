@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import polars as pl
 
 from coursemine.analyses.analysis import Population
+from coursemine.api.naming import of_stored
 from coursemine.api.result import Result
 from coursemine.cohort.selection import parse_moment
 from coursemine.course.model import CourseData
@@ -74,7 +75,8 @@ class Warehouse:
 
         found = self.find(course)
         origin = ["--course", names.written(course)]
-        return Course(self._store.load(found.id), partial(self._neighbour, found), origin=origin)
+        data, naming = self._store.load(found.id), partial(of_stored, self._store, found)
+        return Course(data, partial(self._neighbour, found), origin=origin, naming=naming)
 
     def courses(self, since: str | date | None = None, until: str | date | None = None) -> Result:
         """The stored courses, or those that were created on these days, both included."""

@@ -28,7 +28,7 @@ def serve(config: Config, announce: Callable[[str], None], *, demo: bool = False
         from coursemine.web.lti.grants import forget_expired
         from coursemine.web.upload.pending import discard_all, discard_old
         from coursemine.web.upload.views import load_demo
-        from coursemine.web.who.views import forget_old_uses
+        from coursemine.web.who import names
 
         discard_all()
         accounts.admit_owner(not config.accounts)
@@ -40,7 +40,7 @@ def serve(config: Config, announce: Callable[[str], None], *, demo: bool = False
         sys.setswitchinterval(0.001)
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         try:
-            background.start_chores(discard_old, forget_expired, forget_old_uses)
+            background.start_chores(discard_old, forget_expired, names.forget_old)
             announce(config.address + ("/" if config.accounts else f"/enter/{config.owner_token}/"))
             server.run()
         finally:

@@ -14,6 +14,7 @@ from typing import Any
 from django.core.files.move import file_move_safe
 from django.core.files.uploadedfile import TemporaryUploadedFile, UploadedFile
 
+from coursemine.api.roster import Roster
 from coursemine.api.upload import Understood, Upload
 from coursemine.errors import CoursemineError
 from coursemine.web import accounts, worker
@@ -22,6 +23,7 @@ from coursemine.web.config import current
 from coursemine.web.models import TEACHER, Account, CourseSettings
 from coursemine.web.policy import Reader
 from coursemine.web.upload.fields import MarksSaid
+from coursemine.web.who import names
 
 KEPT_SECONDS = 3600
 MOST_OPEN = 3  # for one account; a further one ends the oldest
@@ -38,6 +40,7 @@ class Pending:
     started: float = field(default_factory=time.monotonic)
     job: Job | None = None
     understood: Understood | None = None
+    roster: Roster | None = None  # the names in the files, which the teacher's lists then show
     course_id: int | None = None
     error: CoursemineError | None = None
     goes_on: bool = False  # after this course, the next one in the files is looked at
@@ -63,6 +66,8 @@ class Pending:
 
     def store(self, said: MarksSaid, **changes: Any) -> None:
         upload = replace(self.upload, **changes)
+        if self.understood:
+            self.roster = Roster.of(one.identities for one in self.understood.people)
         self._start(upload, partial(upload.store, worker.last_call), partial(self.stored, said))
 
     def _start(self, upload: Upload, work: Callable[[], Any], then: Callable[[Job], None]) -> None:
@@ -95,6 +100,8 @@ class Pending:
             kept.exam = said.exam or kept.exam
             kept.pass_marks |= said.pass_marks
             kept.save()
+            if self.roster:
+                names.keep_uploaded(Reader(self.account), course.id, self.roster)
             self.course_id = course.id
 
     def look_at_next(self) -> None:
