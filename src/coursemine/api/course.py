@@ -212,6 +212,18 @@ class Course:
         """Statistics of each graded item."""
         return self.analyse("marks")
 
+    def questions(self, quiz: str | None = None, attempt: str = "first") -> Result:
+        """Each quiz question's figures. Beside the rows: `quizzes`, `options` and `together`."""
+        return self.analyse("questions", quiz=quiz, attempt=attempt)
+
+    def forums(self) -> Result:
+        """Posts, readers and unanswered threads. Beside the rows: `replies`, `threads`, `weeks`."""
+        return self.analyse("forums")
+
+    def deadlines(self) -> Result:
+        """How many students handed in each piece of work on time, late or not at all."""
+        return self.analyse("deadlines")
+
     def impact(self, mark: str | None = None, items: Items = ()) -> Result:
         """Marks of each activity's users and of the others. `mark` may be "passed:Exam"."""
         return self.analyse("impact", mark=mark, items=items)
