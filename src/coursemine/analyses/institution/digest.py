@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
-from itertools import combinations_with_replacement, product
+from itertools import combinations_with_replacement
 
 import numpy as np
 import polars as pl
@@ -18,7 +18,6 @@ from coursemine.analyses.analysis import RISK, Finding, table, worth_naming
 from coursemine.analyses.core_group import CoreGroup
 from coursemine.analyses.drop_off import drop_off
 from coursemine.analyses.findings import findings
-from coursemine.analyses.rules.findings import has_plain_reason
 from coursemine.analyses.usage import is_unused
 from coursemine.cohort.cohort import Cohort
 from coursemine.cohort.items import Item, by_kind
@@ -75,7 +74,6 @@ class Found:
     items: tuple[str, ...]
     p_value: float
     searched: int
-    has_plain_reason: bool = False
 
 
 @dataclass(frozen=True)
@@ -143,19 +141,17 @@ def _drop_off(cohort: Cohort, started: date) -> DropOffCounts | None:
 
 def _found(finding: Finding) -> Found:
     items = tuple(item.shown for item in finding.items)
-    is_plain = finding.kind == "rule" and has_plain_reason(finding)
-    return Found(_pattern(finding), items, finding.p_value or 0.0, finding.searched, is_plain)
+    return Found(_pattern(finding), items, finding.p_value or 0.0, finding.searched)
 
 
 def _pattern(finding: Finding) -> Pattern:
     kind, kinds = finding.kind, _kinds(finding.items)
     if kind == "rule":
-        direction = "apart" if finding.items[-1].negated else "together"
-        return Pattern("longer_rule" if len(finding.items) > 2 else kind, kinds, direction)
+        return Pattern(kind, kinds, "together")
     if kind in ("impact", "activity_level"):
         gap = finding.facts["difference" if kind == "impact" else "slope"]
         return Pattern(kind, kinds, "higher" if gap > 0 else "lower")
-    return Pattern(kind, kinds[:1])
+    return Pattern(kind, () if kind == "keeping_up" else kinds[:1])
 
 
 def _kinds(items: Sequence[Item]) -> tuple[str, ...]:
@@ -212,7 +208,7 @@ def _strongest(digests: Sequence[Digest]) -> dict[Pattern, list[Found]]:
     for digest in digests:
         open_to_it = set(_possible(digest))
         for found in sorted(digest.findings, key=lambda found: found.p_value * found.searched):
-            if found.pattern in open_to_it and not found.has_plain_reason:
+            if found.pattern in open_to_it:
                 open_to_it.remove(found.pattern)
                 strongest[found.pattern].append(found)
     return strongest
@@ -226,13 +222,15 @@ def _possible(digest: Digest) -> Iterator[Pattern]:
     for direction in ("higher", "lower") if digest.mark and activities else ():
         yield Pattern("activity_level", (), direction)
         yield from (Pattern("impact", (kind,), direction) for kind in activities)
+    if digest.mark and activities:
+        yield Pattern("keeping_up")
     if digest.drop_off:
         yield Pattern("drop_off")
     yield from {Pattern("core_group", (verdict.kind,)) for verdict in digest.verdicts}
     pairs = combinations_with_replacement(sorted(activities), 2)
-    for (first, second), direction in product(pairs, ("together", "apart")):
+    for first, second in pairs:
         if first != second or activities[first] > 1:
-            yield Pattern("rule", (first, second), direction)
+            yield Pattern("rule", (first, second), "together")
 
 
 def _common_names(found: Sequence[Found]) -> list[str]:

@@ -47,7 +47,7 @@ _PATTERNS = {
     ("core_group", ""): later("The same students keep doing a series ({kinds})"),
     ("group", ""): later("Results differ between groups of students"),
     ("rule", "together"): later("Two activities ({kinds}) are used together"),
-    ("rule", "apart"): later("Students use one of two activities ({kinds}), seldom both"),
+    ("keeping_up", ""): later("Keeping up early goes with doing well"),
 }
 _VERDICTS = {
     "core_group": DARK,
