@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tests.made_up import from_matrix
+from tests.terms import Term
 
 
 @dataclass(frozen=True)
@@ -109,3 +110,37 @@ SCENARIOS = {
 def rate(scenario, courses):
     made = (scenario.make(np.random.default_rng(seed)) for seed in range(courses))
     return np.mean([scenario.counts(one.findings().rows["kind", "items"].rows()) for one in made])
+
+
+_CONFOUNDS = {
+    "some leave and score low": {"leavers": True},
+    "some join late and score lower": {"joiners": True},
+    "two groups have different timetables and marks": {"timetables": True},
+    "some come irregularly": {"irregular": True},
+    "all four": dict.fromkeys(["leavers", "joiners", "timetables", "irregular"], True),
+}
+_HARDER = {
+    "two timetables that no file names": {"timetables": True, "named_groups": False},
+    "some stay away in spells": {"irregular": True, "spells": True},
+    "all four, with the activities as one series": _CONFOUNDS["all four"] | {"numbered": True},
+}
+
+
+def terms(students, harder=False):
+    return {
+        name: Term(students, **so)
+        for name, so in (_CONFOUNDS | (_HARDER if harder else {})).items()
+    }
+
+
+def judged(term, seed):
+    """Whether a term has a false finding, its effect is found, and its leavers are.
+
+    Any finding is false but that of leavers, groups or an effect that were put there. Unused
+    material is a plain count.
+    """
+    made, helpful = term.make(np.random.default_rng(seed))
+    found = made.findings().rows["kind", "items"].rows()
+    true = {"unused", *["drop_off"] * term.leavers, *["group"] * term.timetables}
+    false = [(kind, items) for kind, items in found if kind not in true]
+    return bool(false), ("impact", [helpful]) in found, "drop_off" in dict(found)

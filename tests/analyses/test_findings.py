@@ -40,13 +40,6 @@ def test_activities_used_by_the_same_students_are_one_finding():
     assert all(name in row["sentence"] for name in ("Aa", "Ab", "Ac", "Ad"))
 
 
-def test_a_longer_rule_is_found_where_it_beats_the_shorter_ones():
-    random = np.random.default_rng(0)
-    did = random.random((300, 10)) < 0.5
-    did[:, 2] = random.random(300) < np.where(did[:, 0] & did[:, 1], 0.95, 0.1)
-    assert found(from_matrix(did)) == [("rule", ["Aa", "Ab", "Ac"])]
-
-
 def test_an_activity_is_not_credited_with_a_total_that_it_is_part_of():
     random = np.random.default_rng(0)
     did = random.random((200, 4)) < 0.5
@@ -56,10 +49,10 @@ def test_an_activity_is_not_credited_with_a_total_that_it_is_part_of():
     assert found(from_matrix(did, marks, kind="quiz", items=total)) == []
 
 
-def test_general_activity_is_one_finding_and_comes_before_rules():
+def test_general_activity_is_one_finding_and_links_no_pair():
     made = SCENARIOS["marks follow the number of activities, 200 students, 30 activities"]
     kinds = [kind for kind, _items in found(made.make(np.random.default_rng(0)))]
-    assert kinds == ["activity_level", "rule"]
+    assert kinds == ["activity_level"]
 
 
 def test_the_order_of_students_does_not_matter():

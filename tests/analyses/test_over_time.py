@@ -34,7 +34,7 @@ def test_drop_off_says_when_after_what_and_how_they_fared():
     exam = [30] * 5 + [None] * 5 + [70] * 29 + [None]
     made = term(40, lambda s: -1 if s == 39 else 3 if s < 10 else 11, marks={"Exam": exam})
     found = made.drop_off()
-    assert found.rows.filter(found.rows["stopped"] > 0).rows() == [(date(2025, 10, 27), 10, 29)]
+    assert found.rows.filter(found.rows["stopped"] > 0).rows() == [(date(2025, 10, 27), 10, 29, 0)]
     assert found.activities.rows() == [("Ex4", 10)]
     assert found.fared["who", "students", "absent", "mean"].rows() == [
         ("stayed", 29, 0, 70),

@@ -1,6 +1,6 @@
 """A course that was taught twice without a reset."""
 
-from datetime import timedelta
+from datetime import date, timedelta
 
 import coursemine as cm
 from tests.typed import START, STUDENTS, Log, use
@@ -14,7 +14,7 @@ def test_last_years_students_have_not_stopped_coming(data):
     assert any("2 classes" in note and 'period(until="2025-10-05")' in note for note in both.notes)
     earlier = both.period(until="2025-10-05")
     assert earlier.population.n == 65
-    assert set(earlier.drop_off().rows["week"].dt.year()) == {2024}
+    assert earlier.drop_off().rows["week"].max() < date(2025, 3, 1)
 
 
 def weekly(path, *classes):

@@ -48,11 +48,10 @@ RISK = {
     "unused": 0.0,
     "core_group": 0.002,
     "activity_level": 0.002,
-    "rule": 0.002,
-    "longer_rule": 0.001,
+    "rule": 0.003,
 }
 # The most findings of each kind, so that one kind does not crowd out the others. Otherwise one.
-MOST = {"question": 3, "impact": 3, "group": 2}
+MOST = {"question": 3, "impact": 3}
 
 
 @dataclass(frozen=True)

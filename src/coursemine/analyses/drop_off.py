@@ -1,8 +1,9 @@
 """When students stop coming, after which activity, and how they fare."""
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 
+import numpy as np
 import polars as pl
 
 from coursemine import defaults
@@ -19,83 +20,102 @@ from coursemine.analyses.analysis import (
     table,
 )
 from coursemine.analyses.phrases import with_week_names
-from coursemine.analyses.statistics import overlap_chance
+from coursemine.analyses.statistics import shares_differ
 from coursemine.analyses.timeline import Timeline, timeline
 from coursemine.cohort.cohort import Cohort, once
-from coursemine.cohort.outcomes import Outcome, choose_outcome
+from coursemine.cohort.leaving import last_seen, leaving
+from coursemine.cohort.outcomes import Outcome, choose_outcome, passing
 from coursemine.cohort.records import Mask
-from coursemine.cohort.weeks import visits, weeks
+from coursemine.cohort.selection import Moment, Selection
+from coursemine.cohort.weeks import visits, week_of_term, weeks
 from coursemine.errors import SettingError
 from coursemine.language import _, later, ngettext
 from coursemine.parameters import (
     MARK,
+    Parameter,
 )
 from coursemine.privacy.marks import partition_statistics
 from coursemine.render import formats
 from coursemine.render.charts.bars import columns
-from coursemine.render.charts.base import DARK, ORANGE
-from coursemine.render.document import Exhibit, Table, records
+from coursemine.render.charts.base import DARK, GREY, ORANGE
+from coursemine.render.document import ABOUT, Exhibit, Table, records
 from coursemine.render.words import word
 
 _FARED_COLUMNS = {"who": str, "students marked absent": int, "mean": float}
-_WELL_AHEAD = 1.5
+_WELL_AHEAD, _LEAST_SHARE = 1.5, 0.2
 
 
 @dataclass(frozen=True)
 class DropOff:
-    closing: date  # whoever was last seen before this Monday has stopped
+    closing: date  # whoever was seen from this day on kept coming
     came: int
-    stopped: Mask
-    p_value: float  # of so many being away in every closing week, if weeks were independent
-    weeks: pl.DataFrame  # week, stopped (last seen in it), remaining (seen in a later week)
+    groups: dict[str, Mask]  # stayed, stopped, paused, never_came
+    p_value: float  # if nobody had left
+    is_chosen: bool  # the user gave `closing`, and everyone who was not seen since has stopped
+    weeks: pl.DataFrame  # week, stopped and paused (last seen in it), remaining (seen later)
     activities: pl.DataFrame  # activity, stopped (it was their last)
     fared: pl.DataFrame
     outcome: Outcome | None
 
+    @property
+    def stopped(self) -> Mask:
+        return self.groups["stopped"]
+
 
 @once
-def drop_off(cohort: Cohort, outcome: Outcome | None) -> DropOff | None:
+def drop_off(cohort: Cohort, outcome: Outcome | None, since: date | None = None) -> DropOff | None:
     """Who stopped coming, by week and by activity, and their marks.
 
-    None where the files hold too few weeks to tell stopping from a pause.
+    None where the files hold too few weeks to tell stopping from a pause, unless `since` is given.
     """
-    calendar = weeks(cohort)
-    closing = _closing_week(calendar.filter("in_term"))
-    if closing is None:
+    records, left = cohort.records, leaving(cohort)
+    closing = since or (left.closing if left else None)
+    if closing is None or weeks(cohort).is_empty():
         return None
-    last_seen = visits(cohort).group_by("person").agg(pl.col("week").max())
-    leavers = last_seen.filter(pl.col("week") < closing)
-    came, stopped = (cohort.records.among(people["person"]) for people in (last_seen, leavers))
-    away = last_seen.height - calendar.filter(pl.col("week") >= closing)["students"]
-    groups = {"stayed": came & ~stopped, "stopped": stopped, "never_came": cohort.members & ~came}
+    came = records.among(visits(cohort)["person"])
+    # Whoever was seen after the chosen period did not stop within it.
+    end = cohort.selection.period(cohort.data)[1] or datetime.max
+    seen = last_seen(cohort).filter(pl.col("time").dt.date() < closing, pl.col("time") <= end)
+    silent = came & records.among(seen["person"])
+    stopped = silent & left.stopped if left and not since else silent
+    groups = {"stayed": came & ~silent, "stopped": stopped, "paused": silent & ~stopped}
+    groups["never_came"] = cohort.members & ~came
+    calendar = weeks(cohort).filter(pl.col("week") < closing)
+    fared = _fared(cohort, outcome, groups)
     return DropOff(
         closing,
-        last_seen.height,
-        stopped,
-        overlap_chance(last_seen.height, away.to_list(), leavers.height),
-        _by_week(calendar.filter(pl.col("week") < closing), leavers, last_seen.height),
+        int(came.sum()),
+        groups,
+        _chance(left.p_value, outcome, groups) if left else 1.0,
+        since is not None,
+        _by_week(calendar, seen, groups, int(came.sum())),
         _by_activity(cohort, stopped),
-        _fared(cohort, outcome, groups),
+        fared.filter((pl.col("who") != "paused") | (pl.col("students") > 0)),
         outcome,
     )
 
 
-def _closing_week(term: pl.DataFrame) -> date | None:
-    """The first of the term's closing weeks, or None if the term is too short.
-
-    It is found by visits, not by weeks, so quiet weeks after the exam add nobody to the drop-off.
-    """
-    students = pl.col("students")
-    before = (students.cum_sum() - students) / students.sum()
-    opening = term.filter(before <= defaults.CLOSING_FROM)
-    closing: date | None = opening["week"][-1] if term.height >= defaults.SHORTEST_TERM else None
-    return closing
+def _chance(by_rhythm: float, outcome: Outcome | None, groups: dict[str, Mask]) -> float:
+    """Leaving shows in long silences, or in a short term in the silent having no result."""
+    if not outcome:
+        return by_rhythm
+    stopped, stayed = (np.isnan(outcome.values[groups[who]]) * 1.0 for who in ("stopped", "stayed"))
+    lack_results = len(stayed) and 2 * stopped.sum() > len(stopped) and 2 * stayed.mean() < 1
+    return min(1.0, 2 * min(by_rhythm, shares_differ(stopped, stayed) if lack_results else 1))
 
 
-def _by_week(calendar: pl.DataFrame, leavers: pl.DataFrame, came: int) -> pl.DataFrame:
-    counted = leavers.group_by("week").agg(stopped=pl.len().cast(pl.Int64))
+def _by_week(
+    calendar: pl.DataFrame, seen: pl.DataFrame, groups: dict[str, Mask], came: int
+) -> pl.DataFrame:
+    person = seen["person"].to_numpy()
+    counted = (
+        seen.with_columns(stopped=groups["stopped"][person], paused=groups["paused"][person])
+        .group_by(week=pl.col("time").dt.truncate("1w").dt.date())
+        .agg(pl.col("stopped", "paused").sum().cast(pl.Int64))
+    )
     rows = calendar.select("week").join(counted, on="week", how="left").fill_null(0).sort("week")
-    return rows.with_columns(remaining=came - pl.col("stopped").cum_sum())
+    remaining = came - (pl.col("stopped") + pl.col("paused")).cum_sum()
+    return rows.select("week", "stopped", remaining.alias("remaining"), "paused")
 
 
 def _by_activity(cohort: Cohort, stopped: Mask) -> pl.DataFrame:
@@ -130,36 +150,36 @@ def drop_off_exhibits(cohort: Cohort, found: DropOff | None) -> list[Exhibit]:
     title = _("When students stop coming")
     if not found:
         return [Exhibit("drop-off", title, too_short())]
-    if not found.stopped.any():
+    last_weeks = found.weeks["stopped"] + found.weeks["paused"]
+    if not last_weeks.sum():
         sentence = _("Every student who came was still coming in the closing weeks.")
         return [Exhibit("drop-off", title, sentence)]
-    if found.stopped.sum() < cohort.min_group:
-        sentence = formats.sentences(stopped_sentence(cohort, found), fared_sentence(cohort, found))
-        return [Exhibit("drop-off", title, sentence)]
-    drawn = with_week_names(cohort, found.weeks, short=True).select(name="week", value="stopped")
+    drawn = with_week_names(cohort, found.weeks, short=True).rename({"week": "name"})
+    parts = {"stopped": (word("stopped"), DARK), "paused": (word("paused"), GREY)}
+    parts = {who: looks for who, looks in parts.items() if found.weeks[who].sum()}
+    sentence = formats.sentences(
+        stopped_sentence(cohort, found), _paused(found), _worst_week(cohort, found)
+    )
     exhibits = [
         Exhibit(
             "drop-off",
             title,
-            formats.sentences(stopped_sentence(cohort, found), _worst_week(cohort, found)),
-            Table(with_week_names(cohort, found.weeks)),
-            columns(drawn, _("Students last seen that week"), max(drawn["value"])),
+            sentence,
+            Table(with_week_names(cohort, found.weeks).select("week", *parts, "remaining")),
+            columns(drawn, _("Students last seen that week"), max(last_weeks), parts),
+            [] if found.is_chosen else ["stopped"],
         )
     ]
-    if _stands_out(cohort, found.activities["stopped"]):
-        name, count = found.activities.row(0)
-        sentence = _(
-            "The last new activity of those who stopped was most often {name} ({count} of them).",
-            name=formats.name(name),
-            count=count,
-        )
+    if sentence := _last_activity(cohort, found) or "":
         table = Table(found.activities, {"stopped": (_("Stopped after it"), "count")})
         exhibits.append(
             Exhibit("last-activity", _("After which activity"), sentence, table, folded=True)
         )
-    if fared := fared_sentence(cohort, found):
-        table = Table(found.fared, {"mean": phrases.result_column(found.outcome)})
-        exhibits.append(Exhibit("fared", _("How those who stopped fared"), fared, table))
+    if found.outcome:
+        fared = fared_sentence(cohort, found) or phrases.instead_of_a_result(cohort, found.outcome)
+        rows = found.fared.select("who", "mean", "students", "marked", "absent", ABOUT)
+        table = Table(rows, {"mean": phrases.result_column(found.outcome)})
+        exhibits.append(Exhibit("fared", _("How those who stopped fared"), fared or "", table))
     return exhibits
 
 
@@ -168,19 +188,45 @@ def too_short() -> str:
 
 
 def stopped_sentence(cohort: Cohort, found: DropOff) -> str:
-    return ngettext(
+    silent = int(found.stopped.sum() + found.weeks["paused"].sum())
+    sentence = ngettext(
         "{count} of the {came} students who came has not been seen from {date} on.",
         "{count} of the {came} students who came have not been seen from {date} on.",
-        int(found.stopped.sum()),
+        silent,
         came=found.came,
         date=phrases.day(cohort, found.closing),
     )
+    stopped = silent > found.stopped.sum() > 0 and _(
+        "For {count} of them, that is longer than their own rhythm explains.",
+        count=found.stopped.sum(),
+    )
+    return formats.sentences(sentence, stopped)
+
+
+def _paused(found: DropOff) -> str | None:
+    if found.is_chosen or found.p_value < defaults.SIGNIFICANCE:
+        return None
+    return _("Students who come irregularly leave silences like these without having left.")
 
 
 def _stands_out(cohort: Cohort, counts: pl.Series) -> bool:
     """Whether the largest count is far enough ahead of the next to tell a teacher of it."""
     first, second = [*counts.top_k(2).sort(descending=True), 0, 0][:2]
-    return bool(first >= cohort.min_group and first >= _WELL_AHEAD * second)
+    return bool(
+        first >= max(cohort.min_group, _LEAST_SHARE * counts.sum())
+        and first >= _WELL_AHEAD * second
+    )
+
+
+def _last_activity(cohort: Cohort, found: DropOff) -> str | None:
+    if not _stands_out(cohort, found.activities["stopped"]):
+        return None
+    name, count = found.activities.row(0)
+    return _(
+        "The last new activity of those who stopped was most often {name} ({count} of them).",
+        name=formats.name(name),
+        count=count,
+    )
 
 
 def _worst_week(cohort: Cohort, found: DropOff) -> str | None:
@@ -197,7 +243,9 @@ def _worst_week(cohort: Cohort, found: DropOff) -> str | None:
 def fared_sentence(cohort: Cohort, found: DropOff) -> str | None:
     if not found.outcome:
         return None
-    stayed, stopped, _never_came = records(found.fared)
+    stayed, stopped, *_others = records(found.fared)
+    if not stopped["students"]:
+        return None
     absent = (stopped["absent"] or stayed["absent"]) and ngettext(
         "{count} of the {stopped} who stopped has no result for {name}, "
         "against {others_absent} of the {others} who kept coming.",
@@ -248,30 +296,59 @@ def _findings(cohort: Cohort, outcome: Outcome | None) -> list[Finding]:
 
 
 def _tell(cohort: Cohort, finding: Finding) -> Told:
-    found = finding.facts["drop_off"]
+    found, stopped = finding.facts["drop_off"], int(finding.facts["drop_off"].stopped.sum())
+    half = found.weeks.filter(2 * pl.col("stopped").cum_sum() >= stopped)["week"][0]
+    week = week_of_term(cohort, half)
     sentence = formats.sentences(
-        stopped_sentence(cohort, found),
-        fared_sentence(cohort, found),
+        _(
+            "{count} of the {came} students who came fell silent for longer than their own rhythm "
+            "explains, half of them by week {week}.",
+            count=stopped,
+            came=found.came,
+            week=week,
+        ),
+        _passes(cohort, found) or fared_sentence(cohort, found),
+        _worst_week(cohort, found),
+        _last_activity(cohort, found),
+    )
+    action = _(
+        "Look at what the course asked of them up to week {week}. Next term, write to anyone who "
+        "is silent for two weeks.",
+        week=week,
     )
     rows = found.fared.filter(pl.col("students") > 0).select("who", "students").rows()
     bars = [(word(who), count, str(count)) for who, count in rows]
-    title = ngettext(
-        "{count} student stopped coming",
-        "{count} students stopped coming",
-        int(found.stopped.sum()),
-    )
-    action = _("Next term, write to students as soon as they fall silent.")
+    title = ngettext("{count} student stopped coming", "{count} students stopped coming", stopped)
     return Told(title, sentence, action, "drop-off", bars, lead=1)
 
 
-def _answer(cohort: Cohort, mark: str | None = None) -> Answer:
+def _passes(cohort: Cohort, found: DropOff) -> str | None:
+    """How many passed, out of all who stopped and all who kept coming."""
+    shown = passing(cohort, found.outcome) if found.outcome else None
+    if not shown or not shown.condition:
+        return None
+    masks = list(found.groups.values())
+    stayed, stopped, *_others = partition_statistics(cohort, found.outcome, masks, shown.values)
+    if stopped.mean is None or stayed.mean is None:
+        return None
+    return _(
+        "Among them, {measure} is {result}, against {others} of those who kept coming.",
+        measure=phrases.measure(shown),
+        result=phrases.fared(shown, stopped),
+        others=phrases.fared(shown, stayed),
+    )
+
+
+def _answer(
+    cohort: Cohort, mark: str | None = None, not_seen_since: Moment | None = None
+) -> Answer:
     outcome = choose_outcome(cohort, mark)
-    if not (found := drop_off(cohort, outcome)):
+    since = Selection(since=not_seen_since).period(cohort.data)[0]
+    if not (found := drop_off(cohort, outcome, since.date() if since else None)):
         raise SettingError(too_short())
     beside = {"activities": found.activities, "fared": found.fared}
-    return Answer(
-        found.weeks, lambda: drop_off_exhibits(cohort, found), mark_setting(outcome), beside
-    )
+    settings = mark_setting(outcome) | {"not_seen_since": not_seen_since}
+    return Answer(found.weeks, lambda: drop_off_exhibits(cohort, found), settings, beside)
 
 
 def _in_report(cohort: Cohort, chosen: Chosen) -> Part:
@@ -281,12 +358,18 @@ def _in_report(cohort: Cohort, chosen: Chosen) -> Part:
     return Part([*_returning_exhibits(cohort, timeline(cohort)), *stopping])
 
 
+_NOT_SEEN_SINCE = Parameter(
+    "not_seen_since",
+    label=later("Count as stopped whoever was not seen since"),
+    help="Count as stopped whoever was not seen from this day on.",
+    example="DATE",
+)
 ANALYSIS = Analysis(
     later("Drop-off"),
     later("When do they stop coming?"),
     "students",
     _answer,
-    [MARK],
+    [MARK, _NOT_SEEN_SINCE],
     section="same-students",
     in_report=_in_report,
     findings=_findings,

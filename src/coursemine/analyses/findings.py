@@ -28,6 +28,8 @@ from coursemine.render import formats
 from coursemine.render.charts.bars import small_bars
 from coursemine.render.document import Exhibit, Table
 
+_SAID_BETTER_BY = {"core_group": {"keeping_up"}, "activity_level": {"keeping_up", "habit"}}
+
 
 @once
 def findings(cohort: Cohort, outcome: Outcome | None) -> list[Finding]:
@@ -38,9 +40,11 @@ def findings(cohort: Cohort, outcome: Outcome | None) -> list[Finding]:
         if analysis.findings
         for finding in analysis.findings(cohort, outcome)
     ]
+    kinds = {finding.kind for finding in offered}
     found = [
         finding
         for kind in RISK
+        if not kinds & _SAID_BETTER_BY.get(kind, set())
         for finding in [one for one in offered if one.kind == kind][: MOST.get(kind, 1)]
     ]
     return found[: defaults.MAX_FINDINGS]

@@ -11,6 +11,7 @@ from coursemine.cohort.cohort import Cohort
 from coursemine.cohort.items import Item
 from coursemine.cohort.outcomes import Outcome, usable_marks, words_instead
 from coursemine.language import _, later, ngettext
+from coursemine.privacy.marks import Statistics
 from coursemine.render import formats
 from coursemine.render.document import Style
 
@@ -129,6 +130,17 @@ def measure_title(outcome: Outcome) -> str:
 
 def result(outcome: Outcome, mean: float) -> str:
     return formats.percent(type(mean)(mean / 100)) if outcome.condition else _mark(outcome, mean)
+
+
+def fared(outcome: Outcome, group: Statistics) -> str:
+    """A group's mean, or for a share its counts too: "14 of 37 (38%)"."""
+    if group.mean is None or group.marked is None:
+        return formats.MISSING
+    text = result(outcome, group.mean)
+    if not outcome.condition or isinstance(group.mean, formats.About):
+        return text
+    count = round(group.mean * group.marked / 100)
+    return _("{count} of {n} ({share})", count=count, n=group.marked, share=text)
 
 
 def gap(outcome: Outcome, difference: float) -> str:

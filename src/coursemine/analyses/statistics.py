@@ -13,6 +13,7 @@ from coursemine.mining.significance import tails
 
 _NEGLIGIBLE = 1e-20
 _NOTHING_LEFT = 1e-9
+_MOST_ROUNDS, _LONGEST_STEP, _CLOSE_ENOUGH = 40, 4, 1e-5
 
 
 def overlap_chance(n: int, sizes: Sequence[int], observed: int) -> float:
@@ -75,11 +76,10 @@ class Slope:
         error = max(self.error, self.robust_error, _NOTHING_LEFT)
         return 2 * float(stdtr(self.freedom, -abs(self.value) / error))
 
-    def interval(self, *, robust: bool = False) -> tuple[float, float]:
+    def interval(self) -> tuple[float, float]:
         from scipy.special import stdtrit
 
-        error = max(self.error, self.robust_error) if robust else self.error
-        margin = float(stdtrit(self.freedom, 1 - defaults.SIGNIFICANCE / 2)) * error
+        margin = float(stdtrit(self.freedom, 1 - defaults.SIGNIFICANCE / 2)) * self.error
         return self.value - margin, self.value + margin
 
 
@@ -92,8 +92,7 @@ def slope(y: Values, x: Values, *fixed: Values) -> Slope | None:
     columns = columns[~np.isnan(columns).any(axis=1)]
     if len(columns) < 3:
         return None
-    vectors, weights, _rotation = np.linalg.svd(columns[:, 2:], full_matrices=False)
-    basis = vectors[:, weights > weights[0] * _NOTHING_LEFT]
+    basis = _basis(columns[:, 2:])
     # What the fixed columns leave of y and x has the slope of the whole regression.
     y, x = (columns[:, :2] - basis @ (basis.T @ columns[:, :2])).T
     if np.abs(y).max() <= _NOTHING_LEFT * np.abs(columns[:, 0]).max():
@@ -108,6 +107,67 @@ def slope(y: Values, x: Values, *fixed: Values) -> Slope | None:
     error = np.sqrt(residuals @ residuals / freedom / spread)
     robust_error = np.linalg.norm(x * inflated) / spread
     return Slope(_settled(value), _settled(error), _settled(robust_error), freedom)
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A difference with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+    p_value: float
+
+
+def mean_gap(y: Values, x: Values, *fixed: Values) -> Gap | None:
+    fit = slope(y, x, *fixed)
+    return Gap(fit.value, *fit.interval(), fit.p_value) if fit else None
+
+
+def share_gap(y: Values, x: Values, *fixed: Values) -> Gap | None:
+    """The share of those with x who have y, less what it would be without x. Both are 0 or 1.
+
+    A straight line would give shares above 100%. This is a logistic regression, with Firth's
+    penalty so that it has an answer where all of one side have y.
+    """
+    from scipy.special import expit, ndtr, ndtri
+
+    columns = np.column_stack([y, x, np.ones(len(y)), *fixed])
+    columns = columns[~np.isnan(columns).any(axis=1)]
+    if not (straight := slope(*columns.T)):
+        return None
+    y, x = columns[:, :2].T
+    if not np.ptp(y):
+        return Gap(0.0, 0.0, 0.0, 1.0)
+    design = np.column_stack([x, _basis(columns[:, 2:]) * np.sqrt(len(y))])
+    weights = np.zeros(design.shape[1])
+    for _round in range(_MOST_ROUNDS):
+        fitted = expit(design @ weights)
+        spread = fitted * (1 - fitted)
+        covariance = np.linalg.pinv((design.T * spread) @ design, hermitian=True)
+        leverage = spread * ((design @ covariance) * design).sum(axis=1)
+        score = design.T @ (y - fitted + leverage * (0.5 - fitted))
+        step = np.linalg.solve((design.T * spread * (1 + leverage)) @ design, score)
+        weights += step / max(1, np.abs(design @ step).max() / _LONGEST_STEP)
+        if np.abs(step).max() < _CLOSE_ENOUGH:
+            break
+    users = design[x == 1]
+    with_x, without = expit(users @ weights), expit(users @ weights - weights[0])
+    gradient = users.T @ (with_x * (1 - with_x) - without * (1 - without))
+    gradient[0] = with_x @ (1 - with_x)
+    error = max(np.sqrt(gradient @ covariance @ gradient) / len(users), straight.error)
+    share, margin = y[x == 1].mean(), ndtri(1 - defaults.SIGNIFICANCE / 2) * error
+    gap = float(np.clip((with_x - without).mean(), share - 1, share))
+    p_value = max(2 * ndtr(-abs(weights[0]) / np.sqrt(covariance[0, 0])), straight.p_value)
+    low, high = (round(float(np.clip(gap + side * margin, -1, 1)), 6) for side in (-1, 1))
+    return Gap(round(gap, 6), low, high, _settled(p_value))
+
+
+def _basis(columns: Values) -> Values:
+    """Unit columns at right angles that span the same space."""
+    vectors, weights, _rotation = np.linalg.svd(columns, full_matrices=False)
+    basis: Values = vectors[:, weights > weights[0] * _NOTHING_LEFT]
+    return basis
 
 
 def _settled(value: SupportsFloat) -> float:

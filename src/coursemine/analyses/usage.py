@@ -8,6 +8,7 @@ import polars as pl
 
 from coursemine.analyses import phrases
 from coursemine.analyses.analysis import Analysis, Answer, Chosen, Part, Population, table
+from coursemine.analyses.unused import HARDLY, hardly_used, unused_findings
 from coursemine.cohort.cohort import Cohort
 from coursemine.cohort.items import Item, by_kind
 from coursemine.cohort.names import Activity
@@ -283,7 +284,10 @@ def _masked_exhibits(cohort: Cohort, rows: pl.DataFrame) -> list[Exhibit]:
         count=ranked["students"][0],
         n=mask(cohort.n).text,
     )
-    rare = rows.filter(pl.col("drawn") < cohort.n / 10, pl.col("kind") != "label")["activity"]
+    # A count that is masked must not be narrowed down by this list.
+    shown_as_rare = set(rows.filter(pl.col("drawn") < HARDLY * cohort.n)["activity"])
+    on_offer = {item.name for item in hardly_used(cohort)}
+    rare = [name for name in rows["activity"] if name in shown_as_rare & on_offer]
     seldom = len(rare) and _("Hardly used: {names}.", names=formats.names(rare))
     cut = rows.height > MOST_ROWS and _("The chart shows the {count} most used.", count=MOST_ROWS)
     drawn = (ranked.head(MOST_ROWS) if cut else rows).select(
@@ -337,4 +341,5 @@ ANALYSIS = Analysis(
     masked=_masked,
     section="use",
     in_report=_in_report,
+    findings=unused_findings,
 )

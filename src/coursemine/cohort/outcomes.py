@@ -1,15 +1,19 @@
 """The mark that use is compared with."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
+import polars as pl
 
 from coursemine.cohort.cohort import Cohort, once
 from coursemine.cohort.items import Item, category_items, mark_item, mark_topic
 from coursemine.cohort.names import Activity, Graded
 from coursemine.cohort.parsing import parse_one
+from coursemine.cohort.presence import DAY
 from coursemine.cohort.records import Values
+from coursemine.cohort.restating import is_cut_from_a_mark, parts_of
 from coursemine.course.names import RESIT
 from coursemine.course.schema import IS_STUDENT
 from coursemine.errors import SettingError
@@ -46,27 +50,90 @@ class Outcome:
             return self.condition.topics
         return mark_topic(self.graded) if self.graded else frozenset()
 
-    def activity_level(self, cohort: Cohort) -> Values:
-        """The number of activities used, without one that is itself this outcome."""
-        own = [item for item in cohort.activities if item.topics & self.topics]
-        level: Values = cohort.activity_level - (cohort.table(own) == 1).sum(axis=0)
-        return level
+    @property
+    def is_yes_or_no(self) -> bool:
+        return set(np.unique(self.values[~np.isnan(self.values)])) <= {0, 100}
+
+    @property
+    def good(self) -> int:
+        """1 where more is better, and -1 where the outcome is such as failing."""
+        item = self.condition
+        return -1 if item and (item.verb in ("failed", "<", "<=")) != item.negated else 1
+
+    @property
+    def is_total(self) -> bool:
+        return bool(self.graded and self.graded.kind in ("total", "subtotal"))
 
     def is_made_of(self, activity: Activity, cohort: Cohort) -> bool:
-        """Whether doing the activity earns this mark, or may earn a part of it."""
+        """Whether doing the activity earns this mark, may earn a part of it, or restates it."""
         if self.condition and activity in (
             item.activity for item in (self.condition, *self.condition.parts)
         ):
             return True
-        if not self.graded:
+        if not (graded := self.graded):
             return False
-        if self.graded.kind in ("total", "subtotal"):
+        if activity.row in _restating(cohort, graded):
+            return True
+        if self.is_total:
             return activity.row in cohort.records.grade_of or activity.kind in _ASSESSED
-        return self.graded.activity == activity.row or self.graded.name == activity.name
+        name = graded.name.casefold()
+        if graded.activity is None and _MARK.search(name) and not _EXAM.search(name):
+            # A mark of the course as a whole mostly holds those for the work that was handed in.
+            return activity.kind == "assignment" or activity.row in cohort.records.grade_of
+        return graded.activity == activity.row or graded.name == activity.name
+
+    def earned(self, cohort: Cohort) -> Values | None:
+        """The day on which each member last worked on what the mark is for, if the files tell."""
+        if not self.graded or self.graded.activity is None:
+            return None
+        own = cohort.records.uses.filter(
+            pl.col("action").is_in(["attempted", "submitted"]), activity=self.graded.activity
+        )
+        last = own.drop_nulls("time").group_by("person").agg(DAY.max())
+        days = np.full(cohort.records.size, np.nan)
+        days[last["person"].to_numpy()] = last["time"].to_numpy()
+        return days[cohort.members] if last.height else None
+
+
+@once
+def _restating(cohort: Cohort, graded: Graded) -> set[int]:
+    """A table's 0/1 columns that are cut from a mark, or that add up to this one."""
+    if cohort.records.has_times:
+        return set()
+    columns = {
+        item.activity.row: item
+        for item in cohort.activities
+        if item.activity and item.activity.kind == "activity"
+    }
+    rows, marks = list(columns), cohort.records.marks(graded)[cohort.members]
+    parts = {rows[place] for place in parts_of(marks, cohort.table(list(columns.values())))}
+    return parts | {
+        row
+        for row, item in columns.items()
+        if is_cut_from_a_mark(cohort, [item.values, 1 - item.values])
+    }
+
+
+def passing(cohort: Cohort, outcome: Outcome) -> Outcome | None:
+    """Who passed, out of everyone: to leave is not to pass.
+
+    None where the pass mark is not known, or most of the results are still to come.
+    """
+    item = outcome.condition
+    if not item and outcome.graded and not np.isnan(cohort.records.passed(outcome.graded)).all():
+        item = mark_item(cohort.records, outcome.graded, "passed")
+    if not item or item.verb != "passed" or item.negated:
+        return None
+    if 2 * cohort.count_known(item.values, cohort.members) < cohort.n:
+        return None
+    return Outcome(f"{item.text} of all", np.nan_to_num(item.values) * 100, outcome.graded, item)
 
 
 def choose_outcome(cohort: Cohort, mark: str | None) -> Outcome | None:
-    """The named mark or yes-or-no item; without a name, the course's exam if one is plain."""
+    """The named mark or yes-or-no item; without a name, the chosen exam, or one that is plain."""
+    if not mark and cohort.data.exam:
+        with suppress(SettingError):  # a later download may have renamed it
+            return choose_outcome(cohort, cohort.data.exam)
     records = cohort.records
     graded = records.graded.find(mark) if mark else _main_mark(cohort, usable_marks(cohort))
     if graded and not np.isnan(records.marks(graded)).all():

@@ -4,8 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from coursemine import defaults
@@ -21,6 +23,8 @@ _NUMBER = re.compile(r"\d+")
 # Without numbers in their names, these kinds still make a series, as do a table's columns.
 _SERIES_KINDS = ("quiz", "assignment")
 _LONGEST_UNNUMBERED = 20
+_FOR_A_TEAM = 0.4
+_JUST_ONE, _AT_ONCE = 1.15, timedelta(weeks=1)
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,8 @@ def find_series(cohort: Cohort, shortest: int = defaults.SHORTEST_SERIES) -> lis
         for item in cohort.activities
         if _activity(item).state != "deleted" and (item.values[counted] == 1).any()
     ]
+    for_teams = _handed_in_by_teams(cohort, used)
+    used = [item for item in used if item not in for_teams]
     found = _numbered(used, shortest)
     covered = {_activity(items[0]).kind for items in found}
     columns = () if cohort.records.has_times else ("activity",)
@@ -58,8 +64,32 @@ def find_series(cohort: Cohort, shortest: int = defaults.SHORTEST_SERIES) -> lis
         alike = [item for item in used if _activity(item).kind == kind]
         if kind not in covered and shortest <= len(alike) <= _LONGEST_UNNUMBERED:
             found.append(alike)
+    found = [items for items in found if not _are_alternatives(cohort, items)]
     found.sort(key=lambda items: (items[0].verb == "viewed", -cohort.table(items).sum()))
     return [Series(_in_release_order(cohort, items)) for items in found]
+
+
+def _handed_in_by_teams(cohort: Cohort, items: list[Item]) -> list[Item]:
+    """Assignments that most open and few hand in, where for the others most who open them do.
+
+    One member hands in for a team, and a log does not say so. The rest have not missed it.
+    """
+    records, shares = cohort.records, {}
+    for item in items:
+        if item.verb == "submitted" and records.can_tell("viewed", _activity(item)):
+            opened = np.nansum(records.did("used", _activity(item))[records.counted])
+            if 2 * opened > records.counted.sum():
+                shares[item] = np.nansum(item.values[records.counted]) / opened
+    usual = max(shares.values(), default=0)
+    return [item for item, share in shares.items() if share < _FOR_A_TEAM * usual]
+
+
+def _are_alternatives(cohort: Cohort, items: list[Item]) -> bool:
+    """Whether each student does just one, and all at about one time: a copy for each group."""
+    did = np.array([item.values[cohort.records.counted] == 1 for item in items])
+    if did.sum() > _JUST_ONE * did.any(axis=0).sum():
+        return False
+    return any(max(times) - min(times) <= _AT_ONCE for times in _first_use(cohort, items))
 
 
 def _numbered(items: list[Item], shortest: int) -> list[list[Item]]:

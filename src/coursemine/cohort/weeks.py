@@ -3,14 +3,13 @@
 from collections import defaultdict
 from datetime import date, timedelta
 
-import numpy as np
 import polars as pl
 
 from coursemine import defaults
 from coursemine.cohort.cohort import Cohort, once
 from coursemine.cohort.items import Item
-from coursemine.cohort.records import Values, signs_of
-from coursemine.course.schema import ACTION
+from coursemine.cohort.records import signs_of
+from coursemine.course.schema import ACTION, DAY_ZERO
 
 BUSY = pl.col("students") >= defaults.TERM_WEEK * pl.col("students").max()
 TOTALS = {
@@ -48,13 +47,18 @@ def weeks(cohort: Cohort) -> pl.DataFrame:
     )
 
 
-def last_weeks(cohort: Cohort) -> Values:
-    """For each member, the number of the last week with use; 0 for those who never came."""
-    number = pl.col("week").rank("dense")
-    last = visits(cohort).group_by("person").agg(pl.col("week").max()).select("person", number)
-    values = np.zeros(cohort.records.size)
-    values[last["person"].to_numpy()] = last["week"].to_numpy()
-    return values[cohort.members]
+def week_of_term(cohort: Cohort, monday: date) -> int:
+    """The number of a week, where the first of teaching is 1."""
+    return max(1, (monday - first_week(cohort)).days // 7 + 1)
+
+
+def first_week(cohort: Cohort) -> date:
+    """The Monday on which teaching began. A course may open weeks before that."""
+    if cohort.data.day_numbers:
+        return DAY_ZERO.date()
+    term = weeks(cohort).filter("in_term")
+    first: date = term.filter(2 * pl.col("students") >= pl.max("students"))["week"][0]
+    return first
 
 
 def term_of(counted: pl.DataFrame) -> list[date]:

@@ -145,14 +145,16 @@ def _nearest(value: float, step: float) -> float:
 
 
 def partition_statistics(
-    cohort: Cohort, outcome: Outcome | None, groups: Sequence[Mask]
+    cohort: Cohort, outcome: Outcome | None, groups: Sequence[Mask], values: Values | None = None
 ) -> list[Statistics]:
-    """Statistics of groups that share no student."""
+    """Statistics of groups that share no student, of the outcome or of `values` derived from it."""
     if not outcome:
         return [Statistics(None)] * len(groups)
     admitted = _admitted_parts(cohort, _new_guard(cohort, outcome), outcome, groups)
     pairs = zip(groups, admitted, strict=True)
-    return [statistics(cohort, outcome.values, *pair) for pair in pairs]
+    return [
+        statistics(cohort, outcome.values if values is None else values, *pair) for pair in pairs
+    ]
 
 
 def usual_guard(cohort: Cohort, outcome: Outcome) -> Guard:

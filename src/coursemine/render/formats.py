@@ -76,6 +76,11 @@ def names(texts: Iterable[str], most: int = 5) -> str:
     return listed([name(text) for text in texts], most)
 
 
+def span(texts: Sequence[str]) -> str:
+    """The first and the last of some names, such as Ex1 … Ex7."""
+    return " … ".join(dict.fromkeys([name(texts[0]), name(texts[-1])]))
+
+
 def listed(parts: Sequence[str], most: int = 5) -> str:
     if len(parts) > most:
         parts = [*parts[: most - 1], _("{count} more", count=len(parts) - most + 1)]

@@ -62,7 +62,9 @@ COLUMNS = {
     "p_value": (later("p-value"), "chance"),
     "p_adjusted": (later("Corrected p-value"), "chance"),
     "verdict": (later("Verdict"), "word"),
-    "stopped": (later("Last seen"), "count"),
+    "stopped": (later("Stopped coming"), "count"),
+    "paused": (later("Silent, but may not have left"), "count"),
+    "correlation": (later("Correlation"), "number"),
     "remaining": (later("Seen later"), "count"),
     "path": (later("First used in this order"), "text"),
     "from": (later("From"), "text"),
@@ -102,6 +104,7 @@ _WORDS = {
     "all": later("did all"),
     "stayed": later("kept coming"),
     "stopped": later("stopped coming"),
+    "paused": later("silent, but may not have left"),
     "never_came": later("never came"),
     "away": later("away for two weeks"),
     "present": later("seen in the last two weeks"),
@@ -129,6 +132,13 @@ TERMS = {
             "The same students keep doing a series. A step is strong when 80% of an activity's "
             "students did all the earlier ones, and a trend when 70% did and 75% did the one "
             "before. “By chance” is what students choosing at random would give."
+        ),
+    ),
+    "stopped": (
+        later("Stopped coming"),
+        later(
+            "Not seen in the last quarter of the weeks in which the class was active, and silent "
+            "for longer than the student's own rhythm explains. Holidays do not count."
         ),
     ),
     "withheld": (

@@ -1,7 +1,7 @@
-"""Findings on what goes together. Every pair is counted at once, as a product of matrices."""
+"""The finding that two things go together, where nothing plain explains it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,81 +10,34 @@ import polars as pl
 from coursemine import defaults
 from coursemine.analyses import phrases
 from coursemine.analyses.analysis import RISK, Finding, Told, worth_naming
-from coursemine.analyses.core_group import core_group_findings
+from coursemine.analyses.impact.adjusting import stay_columns
 from coursemine.analyses.rules.sentences import rule_sentence
 from coursemine.analyses.rules.verdict import SCHEMA, Counting, judged
 from coursemine.analyses.statistics import slope
 from coursemine.cohort.cohort import Cohort
 from coursemine.cohort.items import Item, category_items, columns_of
 from coursemine.cohort.outcomes import Outcome
+from coursemine.cohort.presence import presence
 from coursemine.cohort.records import Values
-from coursemine.cohort.weeks import first_uses
+from coursemine.cohort.series import find_series
+from coursemine.cohort.timetables import timetables
 from coursemine.language import _
-from coursemine.mining.measures import p_value
 from coursemine.render import formats
 from coursemine.render.document import Exhibit, Table
 
-_SHORTLIST = 150  # pairs that get the exact tests
-_EXTENDED = 20  # pairs that are tried with a second item on the left
+_SHORTLIST = 40  # pairs that get the exact tests
 _SMALLEST_GAP = 0.2  # in the share with Y, between those with X and those without
 _CLOSE = 0.4  # a correlation, beyond general activity, that makes two activities one story
+_SAME_TIME = 18  # days between two activities' usual first use
+_RARE_KIND = 0.2  # of the activities: two online meetings draw the same students
 _EVIDENCE = ("count", "antecedent_count", "confidence", "cosine", "lift", "p_value", "verdict")
 
 
-@dataclass(frozen=True)
-class _Rule:
-    left: list[int]
-    right: int
-    negated: bool
-    searched: int  # the rules of its length that could have been tested
-
-    @property
-    def risk(self) -> float:
-        """The p-value that the rule must stay under."""
-        return RISK["rule" if len(self.left) == 1 else "longer_rule"] / self.searched
-
-
 def rule_findings(cohort: Cohort, outcome: Outcome | None) -> list[Finding]:
-    # A core-group finding already sums up the pairs of its series.
-    told = [finding.facts["series"] for finding in core_group_findings(cohort)]
     items, targets = _searched(cohort, outcome)
     if len(items) < 2:
         return []
-    pairs = _Pairs(cohort, items, targets, told)
-    candidates = list(pairs.findings())
-    candidates.sort(key=lambda found: (not found.facts["beyond_activity"], found.facts["p_value"]))
-    kept: list[Finding] = []
-    spoken_for: set[str] = set()
-    for finding in candidates:
-        names = {
-            item.text.removeprefix("!") for item in finding.items + finding.facts["companions"]
-        }
-        if names & spoken_for:
-            continue
-        finding.facts["same_day"] = _same_day(cohort, finding.items)
-        # Active students use everything, and neighbours on a page are opened in one visit. One
-        # example of such a plain reason is enough.
-        if not (has_plain_reason(finding) and any(map(has_plain_reason, kept))):
-            kept.append(finding)
-        spoken_for |= names
-    return sorted(kept, key=has_plain_reason)
-
-
-def has_plain_reason(finding: Finding) -> bool:
-    return bool(finding.facts["same_day"] or not finding.facts["beyond_activity"])
-
-
-def _same_day(cohort: Cohort, items: list[Item]) -> bool:
-    """Whether most students with all of the items first used them on one day."""
-    if not cohort.records.has_times or any(item.negated for item in items):
-        return False
-    days = (
-        first_uses(cohort.uses, items)
-        .group_by("person")
-        .agg(pl.len(), pl.col("time").dt.date().n_unique())
-    )
-    with_all = days.filter(pl.col("len") == len(items))
-    return 2 * with_all.filter(time=1).height > with_all.height
+    return list(islice(_Pairs(cohort, items, targets).findings(), 1))
 
 
 def _searched(cohort: Cohort, outcome: Outcome | None) -> tuple[list[Item], list[Item]]:
@@ -104,113 +57,91 @@ def _searched(cohort: Cohort, outcome: Outcome | None) -> tuple[list[Item], list
 
 
 class _Pairs:
-    def __init__(
-        self, cohort: Cohort, items: list[Item], targets: list[Item], told: list[list[Item]]
-    ) -> None:
+    """Every pair is ranked at once, as a product of matrices. The closest get the exact tests."""
+
+    def __init__(self, cohort: Cohort, items: list[Item], targets: list[Item]) -> None:
         self.cohort, self.items = cohort, items
         self.values = cohort.table(items)
         self.is_target = np.isin([item.text for item in items], [item.text for item in targets])
-        self.allowed = _allowed(items, told) & self.is_target
+        self.allowed = _without_plain_reason(cohort, items) & self.is_target
         if not self.is_target.all():
             self.allowed &= ~self.is_target[:, None]
-        # Two tests for each pair: its items may go together, or exclude each other.
-        self.tests = 2 * int(np.triu(self.allowed | self.allowed.T).sum())
+        self.tests = int(np.triu(self.allowed | self.allowed.T).sum())
         level = cohort.activity_level
-        self.plain = _correlations(self.values, [])
-        self.beyond = _correlations(self.values, [level, level**2])
-
-    def _rules(self) -> Iterator[_Rule]:
-        shortlist = self._strongest(self.beyond * (self.plain * self.beyond > 0))
-        shortlist = list(dict.fromkeys(shortlist + self._strongest(self.plain)))
-        for left, right in shortlist:
-            yield _Rule([left], right, bool(self.plain[left, right] < 0), self.tests)
-        positive = [pair for pair in shortlist if self.plain[pair] > 0]
-        for left, right in positive[:_EXTENDED]:
-            if (second := self._second_item(left, right)) is not None:
-                yield _Rule(sorted([left, second]), right, False, self.tests * len(self.items))
+        self.closeness = np.minimum(
+            _correlations(self.values, []), _correlations(self.values, [level, level**2])
+        )
 
     def findings(self) -> Iterator[Finding]:
-        rules = list(self._rules())
-        counts = [Counting(self._sides(rule)).rule([0], [1]) for rule in rules]
-        rows = judged(pl.DataFrame(counts, SCHEMA, orient="row")).to_dicts()
-        for rule, row in zip(rules, rows, strict=True):
-            if self._stands_out(rule, row) and not self._reverse_is_surer(rule, row):
-                row["beyond_activity"] = self._holds_among_equals(rule)
-                row["companions"] = self._companions(rule)
-                right = ~self.items[rule.right] if rule.negated else self.items[rule.right]
-                left = (self.items[index] for index in rule.left)
-                yield Finding("rule", _tell, [*left, right], row["p_value"], row, rule.searched)
-
-    def _sides(self, rule: _Rule) -> Values:
-        x, y = self.values[rule.left].prod(axis=0), self.values[rule.right]
-        return np.array([x, 1 - y if rule.negated else y])
-
-    def _stands_out(self, rule: _Rule, row: dict[str, Any]) -> bool:
-        if not row["keep"] or row["p_value"] >= rule.risk or row["count"] < self.cohort.min_group:
-            return False
-        without = (row["consequent_count"] - row["count"]) / (row["n"] - row["antecedent_count"])
-        return bool(row["confidence"] > 0.5 and row["confidence"] - without >= _SMALLEST_GAP)
-
-    def _reverse_is_surer(self, rule: _Rule, row: dict[str, Any]) -> bool:
-        """Whether the opposite direction of this pair is to be listed in its place.
-
-        Of a pair's two directions, the one that holds more often speaks for both.
-        """
-        if len(rule.left) > 1 or rule.negated or not self.is_target.all():
-            return False
-        return (row["antecedent_count"], rule.right) > (row["consequent_count"], rule.left[0])
-
-    def _strongest(self, correlations: Values) -> list[tuple[int, int]]:
-        strength = np.where(self.allowed, np.abs(correlations), 0).round(9)
+        strength = np.where(self.allowed, self.closeness, 0).round(9)
         best = np.argsort(-strength, axis=None, kind="stable")[: 2 * _SHORTLIST]
-        pairs = zip(*np.unravel_index(best, strength.shape), strict=True)
-        return [(int(left), int(right)) for left, right in pairs if strength[left, right] > 0]
+        places = zip(*np.unravel_index(best, strength.shape), strict=True)
+        pairs = [(int(left), int(right)) for left, right in places if strength[left, right] > 0]
+        counting = Counting(self.values)
+        counts = [counting.rule([left], [right]) for left, right in pairs]
+        rows = judged(pl.DataFrame(counts, SCHEMA, orient="row")).to_dicts()
+        for (left, right), row in zip(pairs, rows, strict=True):
+            # Of a pair's two directions, the one that holds more often speaks for both.
+            is_weaker = (row["antecedent_count"], right) > (row["consequent_count"], left)
+            if (is_weaker and self.is_target.all()) or not self._stands_out(row):
+                continue
+            pair, companions = [self.items[left], self.items[right]], self._companions(left, right)
+            # In a log, a whole cluster is one topic, or one way through the course.
+            if companions and presence(self.cohort).is_timed:
+                continue
+            if not self._in_one_visit(*pair) and self._holds_among_equals(left, right):
+                facts = row | {"companions": companions}
+                yield Finding("rule", _tell, pair, row["p_value"], facts, self.tests)
 
-    def _second_item(self, left: int, right: int) -> int | None:
-        """The item that improves the rule most, if the rule then beats both shorter ones."""
-        known = ~np.isnan(self.values[left] + self.values[right])
-        has = self.values[:, known] == 1
-        x, y = has[left], has[right]
-        with_x, with_y, with_both = (has[:, among].sum(axis=1) for among in (x, y, x & y))
-        size = np.ones(len(has))
-        chances = np.maximum(
-            p_value(x.sum() * size, with_x * 1.0, (x & y).sum() * size, with_both * 1.0),
-            p_value(has.sum(axis=1) * 1.0, with_x * 1.0, with_y * 1.0, with_both * 1.0),
-        )
-        usable = self.allowed[:, right] & _allowed_beside(self.items, left) & ~np.isnan(chances)
-        best = int(np.argmin(np.where(usable, chances, 1)))
-        return best if usable[best] and chances[best] < defaults.SIGNIFICANCE / len(has) else None
+    def _stands_out(self, row: dict[str, Any]) -> bool:
+        if not row["keep"] or row["p_value"] >= RISK["rule"] / self.tests:
+            return False
+        is_sure = row["confidence"] > 0.5 and row["confidence"] - _without(row) >= _SMALLEST_GAP
+        return bool(is_sure and row["count"] >= self.cohort.min_group)
 
-    def _holds_among_equals(self, rule: _Rule) -> bool:
-        if not self.cohort.activities:
+    def _in_one_visit(self, *pair: Item) -> bool:
+        """Whether many of the students with both first used them on one day."""
+        one, other = (presence(self.cohort).first_days(item) // 1 for item in pair)
+        return bool(3 * (one == other).sum() > (~np.isnan(one + other)).sum())
+
+    def _holds_among_equals(self, left: int, right: int) -> bool:
+        """Whether it holds among equally active students of one timetable who were there."""
+        cohort, (x, y) = self.cohort, self.values[[left, right]]
+        if not cohort.activities:
             return True
-        others = self.cohort.activity_level - np.nansum(
-            self.values[[*rule.left, rule.right]], axis=0
-        )
-        x, y = self._sides(rule)
-        fit = slope(y, x, others, others**2)
-        return bool(fit and fit.value > 0 and fit.p_value < defaults.SIGNIFICANCE / self.tests)
+        times = presence(cohort)
+        y = np.where(times.there(self.items[left], self.items[right]), y, np.nan)
+        others = cohort.activity_level - np.nan_to_num(x + y)
+        fixed = [others**2, *stay_columns(*times.stay()), *(t * 1.0 for t in timetables(cohort))]
+        # The other activities measure keenness only roughly. Counting the pair in as well overdoes
+        # it, so only a link that keenness cannot explain passes both.
+        fits = slope(y, x, others, *fixed), slope(y, x, cohort.activity_level, *fixed[1:])
+        limit = defaults.SIGNIFICANCE / self.tests
+        return all(fit and fit.value > 0 and fit.p_value < limit for fit in fits)
 
-    def _companions(self, rule: _Rule) -> list[Item]:
-        """Other activities that are so close to the rule's that their rules would repeat it."""
-        if rule.negated or not self.cohort.activities:
-            return []
-        members = [*rule.left, rule.right]
-        closeness = np.minimum(self.beyond[members], self.plain[members]).max(axis=0)
-        close = np.flatnonzero(closeness > _CLOSE)
-        return [self.items[index] for index in close if index not in members]
+    def _companions(self, *pair: int) -> list[Item]:
+        """Other activities that are so close to the pair that their rules would repeat it."""
+        close = np.flatnonzero(self.closeness[list(pair)].max(axis=0) > _CLOSE)
+        return [self.items[at] for at in close if at not in pair and self.items[at].activity]
 
 
-def _allowed(items: list[Item], told: list[list[Item]]) -> np.ndarray:
+def _without_plain_reason(cohort: Cohort, items: list[Item]) -> np.ndarray:
+    """The pairs that are not of one series, section, week or rare kind."""
     allowed = ~np.eye(len(items), dtype=bool)
-    for series in told:
-        within = np.isin([item.text for item in items], [item.text for item in series])
-        allowed &= ~np.outer(within, within)
+    for series in find_series(cohort):
+        # A table's columns are taken as a series for want of a better one.
+        if any(map(str.isdigit, series.name)) or cohort.records.has_times:
+            within = np.isin([item.text for item in items], [item.text for item in series.items])
+            allowed &= ~np.outer(within, within)
+    headings = cohort.data.activities["section"].rank("dense").cast(pl.Float64).to_numpy()
+    section = np.array([headings[i.activity.row] if i.activity else np.nan for i in items])
+    quartiles = map(presence(cohort).quartiles, items)
+    day = np.array([np.nan if days is None else days[1] for days in quartiles])
+    apart: np.ndarray = (section != section[:, None]) & ~(np.abs(day - day[:, None]) < _SAME_TIME)
+    kinds = np.array([item.activity.kind if item.activity else "" for item in items])
+    alike = kinds == kinds[:, None]
+    allowed &= apart & ~(alike & (alike.mean(axis=0) < _RARE_KIND))
     return allowed
-
-
-def _allowed_beside(items: list[Item], left: int) -> np.ndarray:
-    return np.array([not item.topics & items[left].topics for item in items])
 
 
 def _correlations(values: Values, fixed: list[Values]) -> Values:
@@ -223,37 +154,32 @@ def _correlations(values: Values, fixed: list[Values]) -> Values:
     return correlations
 
 
+def _without(row: dict[str, Any]) -> float:
+    """The share with the right side among those without the left."""
+    others: float = (row["consequent_count"] - row["count"]) / (row["n"] - row["antecedent_count"])
+    return others
+
+
 def _tell(_cohort: Cohort, finding: Finding) -> Told:
-    *left, right = finding.items
-    row: dict[str, Any] = finding.facts | {"borderline": False}
-    names = formats.names([item.shown for item in left])
-    also = row["companions"] and _(
+    (left, right), row = finding.items, finding.facts | {"borderline": False}
+    names = {"left": formats.name(left.shown), "right": formats.name(right.shown)}
+    companions = [item.shown for item in finding.facts["companions"]]
+    also = companions and _(
         "Much the same students also used {names}.",
-        names=formats.names([item.shown for item in row["companions"]], 4),
+        names=formats.names(companions, 4),
     )
-    if not right.activity:
-        equals = None
-    elif row["beyond_activity"]:
-        equals = _("This also holds among equally active students.")
-    else:
-        equals = _("It may only reflect that active students use more of everything.")
-    same_day = row["same_day"] and _("Most first opened them on one day.")
-    said = rule_sentence(row, phrases.together(left), phrases.phrase(right))
-    without = (row["consequent_count"] - row["count"]) / (row["n"] - row["antecedent_count"])
-    shares = (", ".join(item.shown for item in left), row["confidence"]), (_("the others"), without)
-    if right.negated:
-        title = _(
-            "Students use {left} or {right}, seldom both",
-            left=names,
-            right=formats.name(right.name),
-        )
-    else:
-        title = _("{left} goes together with {right}", left=names, right=formats.name(right.shown))
+    equals = right.activity and _("This also holds among equally active students.")
+    said = rule_sentence(row, phrases.phrase(left), phrases.phrase(right))
+    shares = (left.shown, row["confidence"]), (_("the others"), _without(row))
     bars = [(name, share, formats.percent(share)) for name, share in shares]
-    action = _("Check whether one leads to the other, and if so link them on the course page.")
-    return Told(
-        title, formats.sentences(said, equals, same_day, also), action, "finding-rules", bars
-    )
+    if right.activity:
+        action = _("Check whether one needs the other. If so, say it on the course page.")
+    else:
+        action = _(
+            "Keep this in mind when you advise students who {did}.", did=phrases.phrase(left)
+        )
+    title = _("{left} goes together with {right}", **names)
+    return Told(title, formats.sentences(said, equals, also), action, "finding-rules", bars)
 
 
 def rule_evidence(findings: list[Finding]) -> list[Exhibit]:
