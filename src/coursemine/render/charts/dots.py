@@ -173,6 +173,13 @@ def entropy_curves(rows: pl.DataFrame) -> Chart:
     return chart(rows, 190, lines)
 
 
+def weekly_curves(rows: pl.DataFrame, title: str) -> Chart:
+    """A line for each name over the weeks of a term. `rows` has name, x for the week, and y."""
+    axis = {"format": ",d", "tickCount": min(rows["x"].n_unique() - 1, 10) or 1}
+    x = amount("x", _("Week of the term"), scale={"zero": False, "nice": False}, axis=axis)
+    return chart(rows, 190, _lines(rows, x, amount("y", title, axis={"tickCount": 4})))
+
+
 def _lines(rows: pl.DataFrame, x: Spec, y: Spec) -> Spec:
     names = dict.fromkeys(map(plain, rows["name"]))
     looks = {name: _LOOKS[number % MOST_LINES] for number, name in enumerate(names)}
