@@ -29,6 +29,14 @@ _PHRASES = {
     "failed": (later("failed {name}"), later("passed {name}")),
     "marked": (later("have a mark for {name}"), later("have no mark for {name}")),
     "graded": (later("have a mark for {name}"), later("have no mark for {name}")),
+    "wrong": (
+        later("got question {value} of {name} wrong"),
+        later("got question {value} of {name} right"),
+    ),
+    "right": (
+        later("got question {value} of {name} right"),
+        later("got question {value} of {name} wrong"),
+    ),
     "group": (later("are in {name}"), later("are not in {name}")),
     "enrolled": (later("take {name}"), later("do not take {name}")),
     "=": (later("have {name} = {value}"), later("do not have {name} = {value}")),

@@ -7,6 +7,8 @@ from functools import cached_property
 from coursemine.analyses.phrases import phrase
 from coursemine.api.course import Course
 from coursemine.cohort import items
+from coursemine.cohort.answer_items import listed_mistakes
+from coursemine.cohort.answers import answered_quizzes
 from coursemine.cohort.cohort import Cohort
 from coursemine.cohort.items import Item, combined_item
 from coursemine.cohort.names import Graded
@@ -21,6 +23,7 @@ _HEADINGS = {
     "series": later("Series"),
     "activities": later("Activities"),
     "first_tries": later("First tries"),
+    "answers": later("Quiz questions"),
     "marks": later("Marks"),
     "columns": later("Columns"),
 }
@@ -52,6 +55,11 @@ class Choices:
     @cached_property
     def activities(self) -> list[Choice]:
         return list(map(_choice, self._cohort.activities))
+
+    @cached_property
+    def quizzes(self) -> list[str]:
+        """The quizzes whose answers are known."""
+        return [quiz.label for quiz in answered_quizzes(self._cohort.records)]
 
     @cached_property
     def marks(self) -> list[Graded]:
@@ -115,7 +123,7 @@ def _any_and_all(series: Series) -> list[Choice]:
 
 
 def choices(cohort: Cohort) -> dict[str, list[Item]]:
-    """By topic: groups, activities, first_tries, marks and columns."""
+    """By topic: groups, activities, first_tries, answers, marks and columns."""
     records = cohort.records
     quizzes = [a for a in records.activities.entries if records.can_tell("first_try", a)]
     columns = (items.category_items(records, name) for name in items.columns_of(records))
@@ -123,6 +131,7 @@ def choices(cohort: Cohort) -> dict[str, list[Item]]:
         "groups": items.group_items(records),
         "activities": cohort.activities,
         "first_tries": [items.activity_item(records, quiz, "first-try") for quiz in quizzes],
+        "answers": listed_mistakes(records),
         "marks": _mark_items(cohort),
         "columns": [item for values in columns if len(values) <= _MOST_VALUES for item in values],
     }

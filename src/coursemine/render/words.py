@@ -175,6 +175,13 @@ TERMS = {
             "labels counts partly for each, so counts have decimals."
         ),
     ),
+    "discrimination": (
+        later("Discrimination"),
+        later(
+            "How far those who do well on the other questions also do well on this one, from −1 to "
+            "1. Above 0.3 is good, near 0 tells little, and below 0 hints at a wrong key."
+        ),
+    ),
     "entropy": (
         later("Entropy"),
         later(
