@@ -42,7 +42,7 @@ class _Words:
     action: str
 
 
-_HABITS = {
+HABITS = {
     "regularity": _Words(
         later("worked more regularly"),
         later("worked in bursts"),
@@ -100,7 +100,7 @@ def comparisons(cohort: Cohort, outcome: Outcome) -> list[Comparison]:
     fixed = _level(found) + _groups(cohort)
     fixed = [np.nan_to_num(values[group]) for values in fixed]
     compared = (
-        _compare(name, getattr(found, name), group, fixed, outcome, cohort) for name in _HABITS
+        _compare(name, getattr(found, name), group, fixed, outcome, cohort) for name in HABITS
     )
     return list(filter(None, compared))
 
@@ -161,9 +161,9 @@ def _rows(cohort: Cohort, outcome: Outcome | None) -> pl.DataFrame:
 
 
 def _sentence(outcome: Outcome, row: dict[str, Any], one: Comparison) -> str:
-    words = _HABITS[one.habit]
+    words = HABITS[one.habit]
     said = {"having": _(words.having), "lacking": _(words.lacking)}
-    if one.difference.p_value >= defaults.SIGNIFICANCE / len(_HABITS):
+    if one.difference.p_value >= defaults.SIGNIFICANCE / len(HABITS):
         return _("Those who {having} did not clearly differ from those who {lacking}.", **said)
     return _(
         "For the {count} who {having}, {measure} was {gap} than for the {others} who {lacking}.",
@@ -192,7 +192,7 @@ def _habits_exhibit(cohort: Cohort, outcome: Outcome | None, rows: pl.DataFrame)
     pairs = zip(rows.to_dicts(), comparisons(cohort, outcome), strict=True)
     said = formats.sentences(_among(), *(_sentence(outcome, *pair) for pair in pairs))
     columns: dict[str, tuple[str, Style]] = {
-        "habit": (_("Students who"), lambda name: _(_HABITS[name].having)),
+        "habit": (_("Students who"), lambda name: _(HABITS[name].having)),
         "others": (_("Others"), "count"),
         "mean": phrases.result_column(outcome),
         "mean_others": phrases.result_column(outcome, _("The others")),
@@ -296,7 +296,7 @@ def _findings(cohort: Cohort, outcome: Outcome | None) -> list[Finding]:
 
 def _tell(cohort: Cohort, finding: Finding) -> Told:
     outcome, one = finding.facts["outcome"], finding.facts["one"]
-    words = _HABITS[one.habit]
+    words = HABITS[one.habit]
     row = next(row for row in records(_rows(cohort, outcome)) if row["habit"] == one.habit)
     means = {words.having: row["mean"], words.lacking: row["mean_others"]}
     bars = [(_(who), mean, phrases.result(outcome, mean)) for who, mean in means.items()]

@@ -30,13 +30,7 @@ _STEPS = Parameter(
     later("A row for each step"),
     "A row for each step between kinds of activity, for sequence analysis.",
 )
-_GAP = Parameter(
-    "gap",
-    label=later("Pause that ends a session"),
-    help="A longer pause starts a new session.",
-    example="TIME",
-    default="30m",
-)
+_GAP = Parameter("gap", help="A longer pause starts a new session.", example="TIME", default="30m")
 _HEADINGS = {
     "clicks": (later("Clicks"), "count"),
     "active_days": (later("Active days"), "count"),
@@ -201,9 +195,8 @@ def _exhibits(rows: pl.DataFrame) -> list[Exhibit]:
     columns |= {"student": (_("Student"), short)}
     if "kept_up" in rows:
         columns["kind"] = (_("Kind of student"), _)
-        rows = rows.select(
-            key for key in rows.columns[: rows.columns.index("kind") + 1] if key in columns
-        )
+        rows = rows.with_columns(pl.col("kind").replace(NO_KINDS, None))
+        rows = rows.select(key for key in rows.columns if key in columns)
     sentence = _(
         "Minutes run from a session's first click to its last, so they are an estimate. A file "
         "of these rows has every column, with the marks."

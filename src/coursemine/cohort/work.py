@@ -16,8 +16,7 @@ from coursemine.cohort.records import Mask, Values
 from coursemine.cohort.replay import enrolments
 
 COMMON = 0.5
-# Work that one of each pair hands in is done by half, so to be missed it must be done by more.
-_MOST, _GRACE_DAYS = 0.6, 4
+_GRACE_DAYS = 4
 _FEWEST = 3  # with fewer students, an activity says nothing of a class
 _SMALLEST_GROUP = 5
 _NOT_THEIRS = 0.1  # a group of which no more did an activity was not meant to
@@ -56,11 +55,11 @@ class Piece:
         """Its audience, without those who joined after the class had done it, and never did."""
         return self.audience & (self.done | ~(joined > self.usual_time))
 
-    def overdue(self, now: float) -> Mask:
-        """For whom its time is up: their date has passed, or most did it some days ago."""
+    def overdue(self, now: float, share: float) -> Mask:
+        """For whom its time is up: this share has done it, by their date or some days ago."""
         long_done = self.done & ~(self.when > now - _GRACE_DAYS)
-        is_past = long_done[self.audience].mean() >= _MOST
-        up: Mask = np.where(np.isnan(self.due), is_past, (self.due < now) & (self.share >= _MOST))
+        is_past = long_done[self.audience].mean() >= share
+        up: Mask = np.where(np.isnan(self.due), is_past, (self.due < now) & (self.share >= share))
         return up
 
 

@@ -54,7 +54,7 @@ def _rows(cohort: Cohort, now: Standing) -> pl.DataFrame:
     change = np.select(
         [now.flagged & before.flagged, now.flagged, is_back], ["still", "new", "back"], ""
     )
-    missed = [[piece.name for piece in now.tasks.missed_by(person)] for person in people]
+    missed = [[piece.name for piece in now.missed_by(person)] for person in people]
     return pl.DataFrame(
         [
             cohort.data.people["pseudonym"].gather(people).alias("student"),

@@ -46,13 +46,13 @@ def _absence(now: Standing, person: int) -> str | None:
 
 
 def _missed(now: Standing, person: int) -> str | None:
-    missed = now.tasks.missed_by(person)
+    missed = now.missed_by(person)
     if len(missed) <= _MOST_NAMED:
         return _("Missed {work}.", work=_named(missed)) if missed else None
     return _(
         "Missed {count} of {owed} pieces of work, most recently {work}.",
         count=len(missed),
-        owed=now.tasks.counts[0][person],
+        owed=now.common_tasks.counts[0][person],
         work=_named(missed[-2:]),
     )
 

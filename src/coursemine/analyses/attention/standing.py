@@ -25,6 +25,8 @@ _HALF_LIFE_DAYS = 14
 _WEEKS_SHOWN = 12
 # A teaching week has this share of the students of the last month's busiest, and of the term's.
 _OF_MONTH, _OF_TERM = 0.7, 0.35
+# Work that one of each pair hands in is done by half, so to count it must be done by more.
+_MOST = 0.6
 _FEW_DAYS = 1 / 3  # of the days on which the middle student came
 _MISSED_SOME, _MISSED_MUCH = 0.1, 1 / 3
 _LITTLE_OPENED, _FEWEST_MATERIALS = 0.5, 3
@@ -223,11 +225,21 @@ class Standing:
 
     @cached_property
     def tasks(self) -> "Owed":
-        return Owed.of(self.work.tasks, self)
+        return Owed.of(self.work.tasks, self, _MOST)
+
+    @cached_property
+    def common_tasks(self) -> "Owed":
+        """Also those that only half have done. They flag nobody, and are named beside others."""
+        return Owed.of(self.work.tasks, self, COMMON)
+
+    def missed_by(self, person: int) -> list[Piece]:
+        missed = self.common_tasks.missed[:, person] & (self.concern[person] > 0)
+        missed |= self.tasks.missed[:, person]
+        return [self.tasks.pieces[at] for at in np.flatnonzero(missed)]
 
     @cached_property
     def material(self) -> "Owed":
-        return Owed.of(self.work.material, self)
+        return Owed.of(self.work.material, self, _MOST)
 
     @cached_property
     def opens_little(self) -> Mask:
@@ -311,9 +323,9 @@ class Owed:
     missed: Mask
 
     @classmethod
-    def of(cls, pieces: list[Piece], standing: Standing) -> "Owed":
+    def of(cls, pieces: list[Piece], standing: Standing, share: float) -> "Owed":
         common, shape = [one for one in pieces if one.share >= COMMON], (-1, standing.size)
-        owed = [one.set_for(standing.joined) & one.overdue(standing.now) for one in common]
+        owed = [one.set_for(standing.joined) & one.overdue(standing.now, share) for one in common]
         done = np.array([one.done for one in common], dtype=bool).reshape(shape)
         table = np.array(owed, dtype=bool).reshape(shape)
         return cls(common, table, table & ~done)
@@ -329,9 +341,6 @@ class Owed:
         since_done = done[::-1].cumsum(axis=0) == 0
         missed: Mask = (self.missed[::-1] & since_done).sum(axis=0) >= 2
         return missed
-
-    def missed_by(self, person: int) -> list[Piece]:
-        return [self.pieces[at] for at in np.flatnonzero(self.missed[:, person])]
 
 
 def _ratio(part: Values, whole: Values) -> Values:

@@ -46,7 +46,7 @@ def _weeks(now: Standing, person: int) -> Exhibit:
 
 
 def _work(now: Standing, person: int) -> Exhibit | None:
-    owed = now.tasks if now.tasks.pieces else now.material
+    owed = now.common_tasks if now.tasks.pieces else now.material
     rows = [
         {
             "activity": " / ".join(activity.label for activity in piece.activities),
@@ -70,7 +70,7 @@ def _work(now: Standing, person: int) -> Exhibit | None:
 def _state(now: Standing, piece: Piece, person: int, *, is_missed: bool) -> str:
     if not piece.done[person]:
         if is_missed:
-            return _("missed")
+            return _("not done")
         return _("not yet") if piece.set_for(now.joined)[person] else _("before they came")
     if np.isnan(piece.when[person]):
         return _("done")
@@ -87,6 +87,7 @@ def _marks(now: Standing, person: int) -> Exhibit | None:
     if not rows:
         return None
     columns: dict[str, tuple[str, Style]] = {
+        "item": (_("Mark"), "text"),
         "own": (_("This student"), mark_text),
         "middle": (_("Middle of the class"), mark_text),
     }

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,7 +11,8 @@ import numpy as np
 import polars as pl
 
 from coursemine import defaults
-from coursemine.cohort.cohort import Cohort
+from coursemine.cohort.cohort import Cohort, class_of
+from coursemine.cohort.habits import habits
 from coursemine.cohort.items import (
     Item,
     category_items,
@@ -20,6 +21,7 @@ from coursemine.cohort.items import (
     label_items,
     mark_topic,
 )
+from coursemine.cohort.measures import KIND, NUMBERS, kind_items
 from coursemine.cohort.names import Graded, fold, quote
 from coursemine.cohort.outcomes import Outcome
 from coursemine.cohort.parsing import parse_list
@@ -154,7 +156,16 @@ def totals(records: Records, without: list[int]) -> list[Column]:
     if not any("viewed" in activity.tells for activity in records.activities.entries):
         del wholes["Clicks"]
     found = [Column(name, every_topic, _each(records, uses, how)) for name, how in wholes.items()]
-    return found + parts if uses.height else []
+    return [*found, *parts, *_habits(records, every_topic, wholes)] if uses.height else []
+
+
+def _habits(records: Records, topics: frozenset[str], taken: Container[str]) -> Iterator[Column]:
+    """The other columns of the table of students. They are searched only on request."""
+    found = habits(class_of(records))
+    for name, numbers in NUMBERS.items():
+        if name not in taken:
+            yield Column(name, topics | {f"{name}="}, numbers(found), usual=False)
+    yield Column(KIND, topics | {f"{KIND}="}, items=kind_items(records), usual=False)
 
 
 def _parts(records: Records, uses: pl.DataFrame) -> Iterator[Column]:

@@ -15,9 +15,11 @@ import polars as pl
 
 from coursemine import defaults
 from coursemine.analyses.analysis import RISK, Finding, table, worth_naming
+from coursemine.analyses.attention.standing import standing
 from coursemine.analyses.core_group import CoreGroup
 from coursemine.analyses.drop_off import drop_off
 from coursemine.analyses.findings import findings
+from coursemine.analyses.habits import HABITS
 from coursemine.analyses.usage import is_unused
 from coursemine.cohort.cohort import Cohort
 from coursemine.cohort.items import Item, by_kind
@@ -86,6 +88,7 @@ class Digest:
     drop_off: DropOffCounts | None = None
     findings: tuple[Found, ...] = ()
     has_groups: bool = False
+    flagged: int | None = None  # as needing attention, at the last event
 
 
 def digest(cohort: Cohort, outcome: Outcome | None) -> Digest:
@@ -104,6 +107,7 @@ def digest(cohort: Cohort, outcome: Outcome | None) -> Digest:
         _drop_off(cohort, started) if started else None,
         tuple(_found(one) for one in findings(cohort, outcome) if one.p_value is not None),
         bool(cohort.data.groups.height or cohort.data.categories.height),
+        _flagged(cohort) if started else None,
     )
 
 
@@ -139,6 +143,10 @@ def _drop_off(cohort: Cohort, started: date) -> DropOffCounts | None:
     return DropOffCounts(cohort.n - found.came if cohort.data.has_roster else None, tuple(stopped))
 
 
+def _flagged(cohort: Cohort) -> int:
+    return int((standing(cohort).flagged & cohort.members).sum())
+
+
 def _found(finding: Finding) -> Found:
     items = tuple(item.shown for item in finding.items)
     return Found(_pattern(finding), items, finding.p_value or 0.0, finding.searched)
@@ -148,6 +156,8 @@ def _pattern(finding: Finding) -> Pattern:
     kind, kinds = finding.kind, _kinds(finding.items)
     if kind == "rule":
         return Pattern(kind, kinds, "together")
+    if kind == "habit":
+        return Pattern(kind, (), finding.items[0].name.casefold())
     if kind in ("impact", "activity_level"):
         gap = finding.facts["difference" if kind == "impact" else "slope"]
         return Pattern(kind, kinds, "higher" if gap > 0 else "lower")
@@ -224,6 +234,8 @@ def _possible(digest: Digest) -> Iterator[Pattern]:
         yield from (Pattern("impact", (kind,), direction) for kind in activities)
     if digest.mark and activities:
         yield Pattern("keeping_up")
+    if digest.drop_off and digest.mark:
+        yield from (Pattern("habit", (), name) for name in HABITS)
     if digest.drop_off:
         yield Pattern("drop_off")
     yield from {Pattern("core_group", (verdict.kind,)) for verdict in digest.verdicts}

@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from coursemine.analyses.habits import HABITS
 from coursemine.analyses.institution.tables import Institution
 from coursemine.language import _, later, ngettext
 from coursemine.render import formats
@@ -28,6 +29,9 @@ _HEADINGS = {
     "never_came_share": (later("Share who never came"), "percent"),
     "stopped": (later("Stopped coming"), "count"),
     "stopped_share": (later("Share who stopped"), "percent"),
+    "flagged": (later("Need attention"), "count"),
+    "flagged_share": (later("Share who need attention"), "percent"),
+    "concern": (later("Rank by concern"), "count"),
     "series": (later("Series"), "count"),
     "findings": (later("Findings"), "count"),
     "finding": (later("Finding"), "text"),
@@ -49,13 +53,14 @@ _PATTERNS = {
     ("rule", "together"): later("Two activities ({kinds}) are used together"),
     ("keeping_up", ""): later("Keeping up early goes with doing well"),
 }
+_PATTERNS |= {("habit", name): words.title for name, words in HABITS.items()}
 _VERDICTS = {
     "core_group": DARK,
     "nearly_everyone": LIGHT,
     "pick_and_choose": ORANGE,
     "too_few": GREY,
 }
-_COUNTS = ("students", "users", "never_came", "stopped")
+_COUNTS = ("students", "users", "never_came", "stopped", "flagged")
 _MOST_COURSES = 10
 
 
@@ -71,12 +76,12 @@ class _Counts(Table):
 
 def institution_exhibits(found: Institution, smallest: int) -> list[Exhibit]:
     exhibits = [
+        _most_concern(found.courses, smallest),
         _recurring(found.recurring),
         _kinds(found, smallest),
         _most_unused(found.courses),
         _verdicts(found.verdicts),
         _drop_off(found, smallest),
-        _most_stopped(found.courses, smallest),
         _terms(found.terms, smallest),
     ]
     return [exhibit for exhibit in exhibits if exhibit]
@@ -110,8 +115,8 @@ def population(totals: Mapping[str, Any]) -> str:
 def what_is_withheld(smallest: int) -> str | None:
     text = _(
         "Counts of fewer than {size} students are not shown. A dash stands for what a course's "
-        "data cannot tell, or for a figure that would give such a count away. Courses with fewer "
-        "than {size} students are in no total.",
+        "data cannot tell, or for a figure that would give such a count away. A total leaves out "
+        "a count that it would give away, and courses with fewer than {size} students.",
         size=smallest,
     )
     return text if smallest > 1 else None
@@ -219,9 +224,6 @@ def _drop_off(found: Institution, smallest: int) -> Exhibit | None:
     if found.drop_off.is_empty():
         return None
     totals, title = found.totals.row(0, named=True), _("When students stop coming")
-    if totals["stopped"] is None:
-        sentence = _("Fewer than {size} students stopped coming.", size=smallest)
-        return Exhibit("drop-off", title, sentence)
     sentence = _(
         "In {stopped} enrolments ({share}) the student stopped coming before the course's closing "
         "weeks. Weeks count from the start of each course's own term.",
@@ -259,18 +261,18 @@ def _fine_percent(share: float) -> str:
     return _("{number}%", number=formats.number(100 * share, 1))
 
 
-def _most_stopped(courses: pl.DataFrame, smallest: int) -> Exhibit | None:
-    some = courses.filter(pl.col("stopped") > 0)
-    if some.height < 2:
+def _most_concern(courses: pl.DataFrame, smallest: int) -> Exhibit | None:
+    ranked = courses.drop_nulls("concern")
+    if ranked.height < 2:
         return None
-    worst = some.sort("stopped_share", descending=True, maintain_order=True).head(_MOST_COURSES)
     sentence = _(
-        "These courses lost the largest share of their students. A small class gets here more "
-        "easily by luck."
+        "These courses have the largest shares of students who stopped coming and who need "
+        "attention. A small class gets here more easily by luck."
     )
-    shown = worst.select("course", "term", "students", "stopped", "stopped_share")
+    shares = ("stopped", "stopped_share", "flagged", "flagged_share")
+    shown = ranked.head(_MOST_COURSES).select("course", "term", "students", *shares, "few")
     table = _table(shown, smallest, students=(_("Students"), "count"))
-    return Exhibit("most-stopped", _("Where students stop coming"), sentence, table)
+    return Exhibit("concern", _("Where to look first"), sentence, table)
 
 
 def _terms(terms: pl.DataFrame, smallest: int) -> Exhibit | None:

@@ -16,11 +16,15 @@ from coursemine.analyses.institution.digest import Digest, across_all, recurring
 from coursemine.privacy.counts import gives_away, is_few, may_be_summed, stand_in, withheld
 
 _DROP_OFF_COUNTS = ("never_came", "stopped")
+_COUNTS = (*_DROP_OFF_COUNTS, "flagged")
 _COURSE = {"course_id": int, "course": str}
 _COURSE_COLUMNS = _COURSE | {
     "source term": str,
     "students activities unused never_came stopped": int,
     "stopped_share": float,
+    "flagged": int,
+    "flagged_share": float,
+    "concern": int,
     "verdict": str,
     "findings": int,
     "mark report": str,
@@ -69,21 +73,20 @@ def institution(entries: Sequence[Entry], smallest: int) -> Institution:
     counted = [entry for entry in entries if entry.digest.students >= smallest]
     digests = [entry.digest for entry in counted]
     courses = table((_course(entry, smallest) for entry in entries), _COURSE_COLUMNS)
-    large = courses.filter(pl.col("students") >= smallest)
-    terms = _summed(large, "term").with_columns(
-        gives_away(name, smallest).alias(f"hide_{name}") for name in _DROP_OFF_COUNTS
-    )
+    courses = _with_hidden(courses, smallest)
+    summed = _for_totals(courses.filter(pl.col("students") >= smallest), smallest)
+    stopped_in = set(summed.drop_nulls("stopped")["course_id"])
     series = table(
         (entry.named | vars(verdict) for entry in counted for verdict in entry.digest.verdicts),
         _COURSE | {"series kind verdict holds_to": str},
     )
     return Institution(
-        courses=_courses(courses, terms, smallest),
-        totals=withheld(_summed(large), smallest, _DROP_OFF_COUNTS),
-        terms=withheld(terms, smallest, _DROP_OFF_COUNTS),
+        courses=_by_concern(courses, smallest),
+        totals=withheld(_summed(summed), smallest, _DROP_OFF_COUNTS),
+        terms=withheld(_summed(summed, "term"), smallest, _DROP_OFF_COUNTS),
         kinds=_kinds(digests, smallest),
         verdicts=_verdicts(series),
-        drop_off=_drop_off(digests, smallest),
+        drop_off=_drop_off([e.digest for e in counted if e.course_id in stopped_in], smallest),
         recurring=recurring(digests),
         unused=table(_unused(counted), _COURSE | {"activity kind": str}),
         series=series,
@@ -96,7 +99,7 @@ def _course(entry: Entry, smallest: int) -> dict[str, Any]:
     row = entry.named | {"source": entry.source, "report": entry.report, "mark": digest.mark}
     row |= {"students": digest.students, "term": digest.started and _half_year(digest.started)}
     if digest.students >= smallest:
-        row["findings"] = len(digest.findings)
+        row |= {"findings": len(digest.findings), "flagged": digest.flagged}
     if digest.kinds:
         row["activities"] = sum(len(use.users) for use in digest.kinds)
         row["unused"] = sum(len(use.unused) for use in digest.kinds)
@@ -114,19 +117,51 @@ def _half_year(day: date) -> str:
     return f"{sunday.year}H{1 + (sunday.month > 6)}"
 
 
-def _courses(courses: pl.DataFrame, terms: pl.DataFrame, smallest: int) -> pl.DataFrame:
-    stayed = pl.col("students") - pl.col("never_came").fill_null(0) - pl.col("stopped")
-    rests = {"never_came": pl.col("students") - pl.col("never_came"), "stopped": stayed}
-    # Hide a course's count where its term's is withheld, or the courses would add up to it.
-    marks = terms.select("term", pl.col("^hide_.*$"))
-    rows = courses.join(marks, on="term", how="left", nulls_equal=True, maintain_order="left")
-    rows = rows.with_columns(
-        (pl.col(f"hide_{name}").fill_null(False) & (pl.col(name) > 0).fill_null(False))
-        | gives_away(name, smallest, is_few(rest, smallest)).over("term")
+def _with_hidden(courses: pl.DataFrame, smallest: int) -> pl.DataFrame:
+    """Mark each count that is small, or that leaves only a few of its class."""
+    students = pl.col("students")
+    rests = {name: students - pl.col(name) for name in _COUNTS}
+    rests["stopped"] -= pl.col("never_came").fill_null(0)
+    return courses.with_columns(
+        (is_few(name, smallest) | is_few(rest, smallest)).alias(f"hide_{name}")
         for name, rest in rests.items()
     )
-    rows = rows.with_columns(stopped_share=pl.col("stopped") / pl.col("students"))
-    return withheld(rows, smallest, ["students", *_DROP_OFF_COUNTS])
+
+
+def _for_totals(courses: pl.DataFrame, smallest: int) -> pl.DataFrame:
+    """The courses without those hidden counts that their term's total would give back.
+
+    Hiding a large count in their place would hide just the courses that matter most.
+    """
+
+    def summable(name: str) -> pl.Expr:
+        hidden = pl.col(f"hide_{name}")
+        exposed = (hidden.sum() == 1) | is_few(pl.col(name).filter(hidden).sum(), smallest)
+        return pl.when(~(hidden & exposed.over("term"))).then(name)
+
+    return courses.with_columns(map(summable, _DROP_OFF_COUNTS))
+
+
+def _by_concern(courses: pl.DataFrame, smallest: int) -> pl.DataFrame:
+    """The courses in order of `concern`: the shares who stopped and who are flagged, added up.
+
+    It takes the middle of what a hidden count may be, so that the order tells no more of it.
+    """
+
+    def share(name: str) -> pl.Expr:
+        few = pl.when(is_few(name, smallest)).then(smallest / 2)
+        middle = few.otherwise(pl.col("students") - smallest / 2)
+        return pl.when(f"hide_{name}").then(middle).otherwise(name) / pl.col("students")
+
+    shares = [share("stopped"), share("flagged")]
+    is_told = pl.any_horizontal(one.is_not_null() for one in shares)
+    both = pl.when(is_told).then(pl.sum_horizontal(shares))
+    rows = courses.with_columns(
+        *((pl.col(name) / pl.col("students")).alias(f"{name}_share") for name in _COUNTS[1:]),
+        concern=both.rank("min", descending=True).cast(pl.Int64),
+    )
+    rows = rows.sort("concern", nulls_last=True, maintain_order=True)
+    return withheld(rows, smallest, ["students", *_COUNTS])
 
 
 def _summed(courses: pl.DataFrame, by: str | None = None) -> pl.DataFrame:
