@@ -18,7 +18,8 @@ from coursemine.cli.options import (
     stacked,
     write,
 )
-from coursemine.parameters import MARK, OTHER_RUN
+from coursemine.cli.who import load_roster
+from coursemine.parameters import MARK, OTHER_RUN, ROSTER
 
 if TYPE_CHECKING:
     from coursemine.analyses.analysis import Analysis
@@ -30,17 +31,23 @@ _search_options = stacked(
     ),
     scheduler_option,
 )
+_name_options = stacked(
+    click.option("--names", is_flag=True, help="Add each student's name. It is never stored."),
+    option_of(ROSTER),
+)
 _other_course_option = click.option(
     "--against-course", metavar="NAME", help="The other run, by name."
 )
 
 
 def command_of(name: str) -> click.Command:
+    from coursemine.api.naming import PER_STUDENT
+
     analysis = analyses.named(name)
     # The prefix keeps them apart from the options that every command has.
     own = {f"own_{one.key}": one for one in analysis.parameters if one.help}
     more = [_other_course_option] * any(one.kind == "course" for one in own.values())
-    more += [_search_options] * analysis.searches
+    more += [_search_options] * analysis.searches + [_name_options] * (name in PER_STUDENT)
 
     @click.command(name, help=analyses.ANALYSES[name])
     @stacked(*(option_of(one, key) for key, one in own.items()), *more)
@@ -62,7 +69,7 @@ def _run(
 
     files = [one.key for one in analysis.parameters if one.kind == "file" and one.key in settings]
     inputs = [*options["files"], *settings.get(OTHER_RUN.key, ()), *map(settings.get, files)]
-    output = options | {"files": inputs}
+    output = options | {"files": [*inputs, *filter(None, [options.get("roster")])]}
     if options["output"]:
         keep_inputs(options["output"], output)
     settings |= {key: rows_in(settings[key], options["encoding"]) for key in files}
@@ -84,7 +91,10 @@ def _run(
             settings[OTHER_RUN.key] = load_course(_of_other_run(settings, options))
             # A mark is the other run's, and this one may have none yet.
             options = options | ({"pass_marks": {}} if MARK in analysis.parameters else {})
-        write(load_course(options).analyse(name, **settings), output)
+        roster = options.get("roster") and load_roster(options["roster"], options)
+        course = load_course(options)
+        result = course.analyse(name, **settings)
+        write(course.named(result, roster) if roster or options.get("names") else result, output)
 
 
 def _of_other_run(settings: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:

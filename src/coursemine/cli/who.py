@@ -1,8 +1,9 @@
 """The command that names the students behind a count."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,11 +12,18 @@ from coursemine.cli.options import (
     load_course,
     option_of,
     output_options,
-    reading_of,
-    selected,
     write,
 )
-from coursemine.parameters import SERIES
+from coursemine.parameters import ROSTER, SERIES
+
+if TYPE_CHECKING:
+    from coursemine.api.roster import Roster
+
+
+def load_roster(file: Path | None, options: Mapping[str, Any]) -> "Roster | None":
+    from coursemine.api.roster import Roster
+
+    return Roster.read(file, options["encoding"]) if file else None
 
 
 @click.command()
@@ -27,12 +35,7 @@ from coursemine.parameters import SERIES
 )
 @click.option("--at", metavar="ITEM", help="The step at which they left the core group.")
 @option_of(SERIES)
-@click.option(
-    "--roster",
-    type=click.Path(dir_okay=False, exists=True, path_type=Path),
-    metavar="FILE",
-    help="The participants, the gradebook, or any table of names. Files bring their own.",
-)
+@option_of(ROSTER)
 @output_options
 @course_options
 def who(
@@ -45,31 +48,11 @@ def who(
 ) -> None:
     """The names of the students behind a count. They are matched in memory, and never stored."""
     from coursemine.api import who as naming
-    from coursemine.api.reading import read
-    from coursemine.api.warehouse import Warehouse
-    from coursemine.api.who import Roster
-    from coursemine.course.pseudonyms import Remembering
 
     whom = naming.Whom(items, group or ("left-core-group" if at else None), at, series or None)
-    listed = Roster.read(roster, options["encoding"]) if roster else None
-    if options["files"]:
-        pseudonyms = Remembering()
-        found = read(
-            *options["files"],
-            course=options["course"],
-            pseudonyms=pseudonyms,
-            **reading_of(options),
-        )
-        course = selected(found, options)
-        result = naming.who(
-            course, whom, listed or Roster.remembered(course.data, pseudonyms), pseudonyms
-        )
-    elif listed:
-        course = load_course(options)
-        key = Warehouse(options["home"]).pseudonyms(course.data.source)
-        result = naming.who(course, whom, listed, key)
-    else:
-        raise click.UsageError("The warehouse holds no names. Give them with --roster FILE.")
+    listed = load_roster(roster, options)
+    course = load_course(options)
+    result = naming.who(course, whom, *course.roster(listed))
     if not listed:  # a row number would not say of which file
         result = replace(result, rows=result.rows.drop("row"))
     write(result, options | {"files": [*options["files"], *filter(None, [roster])]})
