@@ -44,11 +44,14 @@ def test_the_sentence_speaks_in_counts():
     [
         ((40, 20, 20, 18), "both", True, None),
         ((20, 19, 19, 18), "cosine_only", True, "no more common"),
-        ((81, 10, 25, 6), "lift_only", False, "too few to say"),
+        ((81, 10, 25, 6), "lift_only", False, "too few to build on"),
+        ((81, 10, 25, 5), "lift_only", False, "too few to say"),
+        ((81, 10, 25, 10), "lift_only", False, "too few to build on"),
+        ((81, 11, 25, 9), "lift_only", True, None),
         ((300, 30, 100, 25), "lift_only", True, None),
-        ((300, 29, 100, 25), "lift_only", False, "too few to say"),
+        ((300, 29, 100, 15), "lift_only", False, "too few to build on"),
         ((100, 50, 50, 20), "neither", False, None),
-        ((100, 20, 20, 13), "lift_only", False, "borderline"),  # cosine is exactly 0.65
+        ((100, 20, 20, 13), "lift_only", True, "borderline"),  # cosine is exactly 0.65
         ((21, 20, 20, 20), "cosine_only", True, "borderline"),  # lift is exactly 1.05
     ],
 )
@@ -148,7 +151,7 @@ def test_the_search_equals_brute_force_with_unknown_cells(rows):
 @given(st.lists(st.tuples(*[st.sampled_from([0, 1, 1, None])] * 4), min_size=1, max_size=12))
 def test_the_reports_pairs_are_those_of_the_search(rows):
     made = with_unknown_cells(rows).counting(min_group=1)
-    searched = search_rules(made.cohort, Search(min_confidence=0.5, max_length=2)).rows
+    searched = search_rules(made.cohort, Search(min_confidence=0.5, max_length=2, prune=False)).rows
     pairs = closest_pairs(made.cohort).rows.select(searched.columns)
     assert sorted(pairs.rows()) == sorted(searched.rows())
 

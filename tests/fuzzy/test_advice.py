@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 import coursemine as cm
 from coursemine.analyses.advise.matching import Matcher, strongest_labels
 from coursemine.analyses.fuzzy.students import Columns, Layout
-from coursemine.mining.measures import confidence_low
 from coursemine.privacy.counts import withheld_outcomes
 
 
@@ -43,9 +42,25 @@ def test_the_papers_student_is_advised_as_in_the_paper(sixty, profile):
     assert found.validation["accuracy"] > 0.5
 
 
-def test_the_rule_with_the_highest_lower_bound_wins_over_a_smaller_surer_one(sixty):
+def test_the_whole_profile_is_matched_where_enough_students_have_it(sixty):
     found = sixty.advise("Preparation", "University=U1,Course=C1")
-    assert (found.rule, counts(found)) == (["Course=C1"], {"FS": 15, "NO": 4, "JO": 2})
+    assert (found.rule, counts(found)["FS"]) == (["University=U1", "Course=C1"], 7)
+    assert "leaves out" not in found.sentence
+
+
+def test_the_least_telling_condition_is_dropped_and_named(read):
+    rows = {"Track": ["a", "b"] * 30, "Town": [f"t{s // 6}" for s in range(60)]}
+    found = read(rows | {"Path": ["x", "y"] * 30}).advise("Path", "Track=a,Town=t3")
+    assert (found.rule, found.advice) == (["Track=a"], "x")
+    assert "leaves out Town=t3" in found.sentence
+
+
+def test_a_high_first_mark_does_not_hide_a_medium_second(data):
+    (table,) = (data / "public/tables").rglob("student-mat.csv")
+    found = cm.read(table).advise("G3", "G1=high,G2=medium")
+    assert (found.advice, found.rule) == ("medium", ["G1=high", "G2=medium"])
+    assert found.rows["confidence"][0] == pytest.approx(0.62, abs=0.02)
+    assert "G3: medium (around 11)" in found.sentence
 
 
 @pytest.mark.parametrize("profile", ["University=U4", "University=U4,Course=C3"])
@@ -73,19 +88,17 @@ def test_a_number_gets_the_label_that_it_has_most(read):
 
 def test_each_student_is_advised_from_the_other_folds_alone(read):
     students = Columns(read(mixed()).cohort, "Exam", Layout()).students()
-    matcher, folds = Matcher(students, 3, 5, 0), np.arange(students.n) % 4
+    others = np.arange(students.n) % 4 > 0
     profiles = np.array([strongest_labels(variable) for variable in students.variables])
-    found = matcher.best(profiles, folds)
-    for student, profile in enumerate(profiles.T):
-        bounds = [-1]
-        for subset in matcher.subsets:
-            if (profile[list(subset)] >= 0).all():
-                has = np.prod(
-                    [students.variables[c].memberships[profile[c]] for c in subset], axis=0
-                )
-                seen = students.target.memberships @ (has * (folds != folds[student]))
-                bounds += [confidence_low(0, seen.sum(), 0, seen.max())] if seen.max() >= 5 else []
-        assert found.bound[student] == pytest.approx(max(bounds))
+    found = Matcher(students, 3, 5, 0).best(profiles, others)
+    for profile, used, seen in zip(profiles.T, found.used, found.counts, strict=True):
+
+        def among(columns, profile=profile):
+            has = [students.variables[c].memberships[profile[c]] for c in np.flatnonzero(columns)]
+            return students.target.memberships @ (np.prod(has, axis=0) * others)
+
+        assert seen == pytest.approx(among(used))
+        assert among(profile >= 0).max() < 5 or (used == (profile >= 0)).all()
 
 
 def test_unrelated_columns_seldom_give_advice(read):

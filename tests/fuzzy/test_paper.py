@@ -118,7 +118,7 @@ def test_with_no_options_it_decides_the_same_and_says_how(sixty):
     assert short(found.decision["antecedent"] + found.decision["consequent"]) == "U2 C2 JO"
     assert found.decision == found.rows.row(0, named=True)
     assert (found.settings["min_count"], found.settings["max_length"]) == (5, 3)
-    assert "at least 5 students" in found.exhibits[0].sentence
+    assert "at least 5 students" in " ".join(found.notes)
 
 
 def test_lambda_leaves_out_columns_with_more_values(sixty):

@@ -243,7 +243,7 @@ def test_a_constant_column_is_left_out_with_a_note(read):
 def test_thresholds_that_leave_nothing_say_so(read, settings):
     found = read(effort()).fuzzy("Exam", explain=True, **settings)
     assert (found.rows.height, found.decision) == (0, None)
-    assert "no rule reaches the thresholds" in found.to_text()
+    assert "No rule reaches the thresholds" in found.to_text()
     assert found.to_csv().startswith("antecedent,")
 
 

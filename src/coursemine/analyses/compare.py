@@ -21,6 +21,7 @@ from coursemine.cohort.names import Graded, fold
 from coursemine.cohort.outcomes import usable_marks
 from coursemine.cohort.records import Values
 from coursemine.cohort.series import Series, find_series
+from coursemine.cohort.weeks import first_week, weeks
 from coursemine.errors import SettingError, UnaskedError
 from coursemine.language import _, later, ngettext
 from coursemine.mining.significance import adjust
@@ -355,7 +356,7 @@ def _chosen_sides(cohort: Cohort, chosen: Mapping[str, Any]) -> tuple[Cohort, Co
     ways = chosen.keys() & {"groups", "periods", "against"}
     match chosen.get("by") or (ways.pop() if len(ways) == 1 else None), chosen:
         case "against" | "courses", {"against": other}:
-            return cohort, other
+            return cohort, _cut_alike(cohort, other)
         case "courses", _others:
             raise UnaskedError(_("Choose another of your courses."))
         case "periods", {"periods": (one, other)}:
@@ -374,6 +375,19 @@ def _chosen_sides(cohort: Cohort, chosen: Mapping[str, Any]) -> tuple[Cohort, Co
             "Give one of {setting.groups}, {setting.periods} and {setting.against}."
         )
     )
+
+
+def _cut_alike(cohort: Cohort, other: Cohort) -> Cohort:
+    """The other run in the same weeks of its own term, unless it was given a period of its own."""
+    ends = cohort.selection.period(cohort.data)
+    has_own = other.data is cohort.data or any(other.selection.period(other.data))
+    if has_own or not any(ends) or not other.records.has_times:
+        return other
+    runs = cohort.period(None, None), other
+    if any(weeks(run).is_empty() for run in runs):
+        raise SettingError(_("To compare a period of two runs, both need a log."))
+    shift = first_week(runs[1]) - first_week(runs[0])
+    return other.period(*(end and end + shift for end in ends))
 
 
 def _ends(period: str) -> tuple[str | None, str | None]:

@@ -213,8 +213,7 @@ def _stands_out(cohort: Cohort, counts: pl.Series) -> bool:
     """Whether the largest count is far enough ahead of the next to tell a teacher of it."""
     first, second = [*counts.top_k(2).sort(descending=True), 0, 0][:2]
     return bool(
-        first >= max(cohort.min_group, _LEAST_SHARE * counts.sum())
-        and first >= _WELL_AHEAD * second
+        first >= max(cohort.min_group, _LEAST_SHARE * sum(counts)) and first >= _WELL_AHEAD * second
     )
 
 

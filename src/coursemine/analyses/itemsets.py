@@ -10,7 +10,12 @@ import polars as pl
 
 from coursemine import defaults, mining
 from coursemine.analyses.analysis import Analysis, Answer
-from coursemine.analyses.rules.search import chosen_items, exclusive_groups, with_names
+from coursemine.analyses.rules.search import (
+    chosen_items,
+    exclusive_groups,
+    nearly_everyones,
+    with_names,
+)
 from coursemine.analyses.rules.verdict import Counting
 from coursemine.cohort.cohort import Cohort
 from coursemine.errors import SettingError
@@ -31,6 +36,7 @@ from coursemine.render.document import Exhibit, Table
 def itemsets(cohort: Cohort, texts: Sequence[str], negate: bool, **search: Any) -> pl.DataFrame:
     """The frequent sets of items, the commonest first.
 
+    Those with an item that nearly everyone has come last, since it adds nothing to a set.
     A set's support is its share of the students for whom all of its items are known.
     """
     items = chosen_items(cohort, texts, negate)
@@ -43,7 +49,10 @@ def itemsets(cohort: Cohort, texts: Sequence[str], negate: bool, **search: Any) 
         counting = Counting(values)
         sizes = [counting.all_known(places).bit_count() for places in found["items"].to_list()]
         found = found.with_columns(support=pl.col("count") / pl.Series(sizes, dtype=pl.Int64))
-    found = found.sort("count", descending=True, maintain_order=True)
+    common = set(nearly_everyones(cohort, items))
+    places = [place for place, item in enumerate(items) if item in common]
+    says_little = pl.col("items").list.eval(pl.element().is_in(places)).list.any()
+    found = found.sort(says_little, "count", descending=[False, True], maintain_order=True)
     return with_names(found, items, "items")
 
 
@@ -54,9 +63,8 @@ def itemset_exhibits(rows: pl.DataFrame) -> list[Exhibit]:
         rows.height,
         count=formats.number(rows.height),
     )
-    return [
-        Exhibit("itemsets", _("Itemsets"), sentence, Table(rows, {"items": (_("Itemset"), "text")}))
-    ]
+    columns = {"items": (_("Used together"), "text"), "support": (_("Share"), "percent")}
+    return [Exhibit("itemsets", _("Itemsets"), sentence, Table(rows, columns), terms=["itemset"])]
 
 
 def _answer(

@@ -65,7 +65,7 @@ def together(items: Sequence[Item]) -> str:
 
 def rule_counts(left: str, right: str, n: int, x: float, y: float, xy: float) -> str:
     """A rule in its four counts, which may be graded."""
-    figures = {"left": left, "right": right, "n": formats.count(n), "both": formats.count(xy)}
+    figures = {"left": left, "right": right, "n": formats.number(n), "both": formats.number(xy)}
     figures |= {"confidence": formats.percent(xy / x), "share": formats.percent(y / n)}
     if x == 1:
         return _(
@@ -76,10 +76,16 @@ def rule_counts(left: str, right: str, n: int, x: float, y: float, xy: float) ->
     return _(
         "{count} of the {with_left} students who {left} also {right} "
         "({confidence}, against {share} of all {n}).",
-        count=figures["both"],
-        with_left=formats.count(x),
+        count=head_count(xy, x),
+        with_left=formats.number(x),
         **figures,
     )
+
+
+def head_count(count: float, of: float) -> str:
+    """A count that starts a sentence. A graded one is rounded, as nobody is 0.6 of a student."""
+    is_whole = float(count).is_integer() and float(of).is_integer()
+    return formats.number(count) if is_whole else _("About {count}", count=formats.number(count))
 
 
 def students(count: int) -> str:
@@ -137,7 +143,7 @@ def measure_title(outcome: Outcome) -> str:
 
 
 def result(outcome: Outcome, mean: float) -> str:
-    return formats.percent(type(mean)(mean / 100)) if outcome.condition else _mark(outcome, mean)
+    return formats.percent(mean / 100) if outcome.condition else _mark(outcome, mean)
 
 
 def fared(outcome: Outcome, group: Statistics) -> str:

@@ -76,10 +76,11 @@ class Slope:
         error = max(self.error, self.robust_error, _NOTHING_LEFT)
         return 2 * float(stdtr(self.freedom, -abs(self.value) / error))
 
-    def interval(self) -> tuple[float, float]:
+    def interval(self, *, robust: bool = False) -> tuple[float, float]:
         from scipy.special import stdtrit
 
-        margin = float(stdtrit(self.freedom, 1 - defaults.SIGNIFICANCE / 2)) * self.error
+        error = max(self.error, self.robust_error) if robust else self.error
+        margin = float(stdtrit(self.freedom, 1 - defaults.SIGNIFICANCE / 2)) * error
         return self.value - margin, self.value + margin
 
 

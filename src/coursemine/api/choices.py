@@ -4,6 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from coursemine.analyses.fuzzy.columns import labels_of
+from coursemine.analyses.fuzzy.sentences import with_range
+from coursemine.analyses.fuzzy.students import all_variables
 from coursemine.analyses.phrases import phrase
 from coursemine.api.course import Course
 from coursemine.cohort import items
@@ -88,6 +91,12 @@ class Choices:
     def columns(self) -> dict[str, list[str]]:
         """What fuzzy rules and advice can use, each with its labels."""
         return self._course.fuzzy_columns()
+
+    @cached_property
+    def ranges(self) -> dict[tuple[str, str], str]:
+        """By column and label, the words for a number's label with its range."""
+        labels = labels_of([one for one in all_variables(self._cohort) if one.partition])
+        return {(label.variable.name, label.word): with_range(label) for label in labels}
 
     def beyond(self, texts: Iterable[str]) -> list[Choice]:
         """Of these items, those that `items` lacks, such as an `any(…)`. Opposites count as one."""

@@ -83,13 +83,18 @@ class Outcome:
         return graded.activity == activity.row or graded.name == activity.name
 
     def earned(self, cohort: Cohort) -> Values | None:
-        """The day on which each member last worked on what the mark is for, if the files tell."""
-        if not self.graded or self.graded.activity is None:
+        """The day on which each member earned the mark, if the files tell.
+
+        That is their last work on its activity, or else the time that the mark itself has.
+        """
+        if not self.graded:
             return None
-        own = cohort.records.uses.filter(
-            pl.col("action").is_in(["attempted", "submitted"]), activity=self.graded.activity
+        is_work = pl.col("action").is_in(["attempted", "submitted"])
+        work = cohort.records.uses.filter(
+            is_work, pl.col("activity") == pl.lit(self.graded.activity)
         )
-        last = own.drop_nulls("time").group_by("person").agg(DAY.max())
+        dated = work if work["time"].count() else cohort.records.mark_rows(self.graded)
+        last = dated.drop_nulls("time").group_by("person").agg(DAY.max())
         days = np.full(cohort.records.size, np.nan)
         days[last["person"].to_numpy()] = last["time"].to_numpy()
         return days[cohort.members] if last.height else None

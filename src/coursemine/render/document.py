@@ -22,14 +22,14 @@ _WRITERS: dict[str, Callable[[Any], str]] = {
     "percent": formats.percent,
     "chance": formats.chance,
 }
-ABOUT = cs.ends_with("_about") & cs.boolean()
+ABOUT = cs.ends_with("_about") & cs.float()
 Style = str | Callable[[Any], str]
 
 
 def about_columns(cells: Mapping[str, Sequence[object]]) -> list[pl.Series]:
-    """Columns `KEY_about` that mark the `formats.About` cells, as a frame holds plain numbers."""
+    """Columns `KEY_about` with each `formats.About` cell's `within`, as a frame cannot hold it."""
     return [
-        pl.Series(f"{key}_about", [isinstance(cell, formats.About) for cell in column])
+        pl.Series(f"{key}_about", [getattr(cell, "within", None) for cell in column], pl.Float64)
         for key, column in cells.items()
         if formats.About in set(map(type, column))
     ]
@@ -40,8 +40,8 @@ def records(rows: pl.DataFrame) -> list[dict[str, Any]]:
     listed = rows.to_dicts()
     for key in (name.removesuffix("_about") for name in rows.select(ABOUT).columns):
         for row in listed:
-            if row[f"{key}_about"] and key in row:
-                row[key] = formats.About(row[key])
+            if row[f"{key}_about"] is not None and key in row:
+                row[key] = formats.About(row[key], row[f"{key}_about"])
     return listed
 
 

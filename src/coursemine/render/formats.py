@@ -15,13 +15,34 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]+")
 
 
 class About(float):
-    """A figure that was rounded to protect a few students. It is written as "about 60"."""
+    """A figure that was rounded to protect a few students. It is written as "about 60".
+
+    `within` is how far off it may be, if that is enough to mislead: "about 60 (±10)".
+    """
+
+    within: float
+
+    def __new__(cls, value: float, within: float = 0) -> "About":
+        made = super().__new__(cls, value)
+        made.within = within
+        return made
+
+    def __truediv__(self, divisor: float) -> "About":
+        return About(float(self) / divisor, self.within / divisor)
+
+    def written(self, figure: str, scale: float = 1) -> str:
+        text = _("about {number}", number=figure)
+        return f"{text} (±{shortest(self.within * scale, 2)})" if self.within else text
+
+
+def shortest(value: float, most_digits: int, *, signed: bool = False) -> str:
+    digits = (at for at in range(most_digits) if round(value, at) == round(value, 9))
+    return number(value, next(digits, most_digits), signed=signed)
 
 
 def number(value: float | Decimal, digits: int = 0, *, signed: bool = False) -> str:
     if isinstance(value, About):
-        needed = next((at for at in range(digits) if round(value, at) == round(value, 9)), digits)
-        return _("about {number}", number=number(float(value), needed, signed=signed))
+        return value.written(shortest(float(value), digits, signed=signed))
     rounded = round(float(value), digits)
     sign = "−" if rounded < 0 else "+" * (signed and rounded > 0)
     return sign + f"{abs(value):,.{digits}f}".translate(_separators(language()))
@@ -35,7 +56,7 @@ def count(value: float) -> str:
 def percent(share: float) -> str:
     """A share as a percentage. Rounding never turns "nearly all" into all, or "a few" into none."""
     if isinstance(share, About):
-        return _("about {number}", number=percent(float(share)))
+        return share.written(percent(float(share)), 100)
     whole = math.floor(share * 100 + 0.5)
     text = "<1" if share > 0 == whole else ">99" if share < 1 and whole == 100 else str(whole)
     return _("{number}%", number=text)

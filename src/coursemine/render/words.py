@@ -36,8 +36,8 @@ COLUMNS = {
     "mean_others": (later("Mean of the others"), "number"),
     "difference": (later("Plain difference"), "signed"),
     "adjusted_difference": (later("Adjusted difference"), "signed"),
-    "low": (later("Interval from"), "signed"),
-    "high": (later("Interval to"), "signed"),
+    "low": (later("Probably from"), "signed"),
+    "high": (later("Probably to"), "signed"),
     "local_confidence": (later("Did the one before"), "percent"),
     "local_chance": (later("By chance"), "percent"),
     "global_confidence": (later("Did all before"), "percent"),
@@ -56,7 +56,7 @@ COLUMNS = {
     "antecedent_count": (later("Out of"), "count"),
     "count": (later("Students"), "count"),
     "support": (later("Support"), "percent"),
-    "confidence": (later("Confidence"), "percent"),
+    "confidence": (later("Share"), "percent"),
     "cosine": (later("Cosine"), "number"),
     "lift": (later("Lift"), "number"),
     "p_value": (later("p-value"), "chance"),
@@ -89,13 +89,13 @@ _WORDS = {
     "strong": later("strong"),
     "trend": later("trend"),
     "weak": later("weak"),
-    "both": later("both pass"),
-    "cosine_only": later("cosine only"),
-    "lift_only": later("lift only"),
-    "neither": later("neither"),
+    "both": later("Goes together"),
+    "cosine_only": later("Common anyway"),
+    "lift_only": later("Goes together in a small group"),
+    "neither": later("No link"),
     "core_group": later("core group"),
     "pick_and_choose": later("pick and choose"),
-    "nearly_everyone": later("nearly everyone"),
+    "nearly_everyone": later("no core group beyond chance"),
     "too_few": later("too few to say"),
     "everyone": later("everyone"),
     "none": later("did none"),
@@ -142,10 +142,11 @@ TERMS = {
         ),
     ),
     "withheld": (
-        later("A dash"),
+        later("A dash, or “about”"),
         later(
-            "The files cannot tell, or the figure is withheld because it would give away the "
-            "marks of a few students, by itself or beside another figure."
+            "A dash: the files cannot tell, or the students are too few. “About”: a report rounds "
+            "a mean that would give away a few students' marks beside another. ± says how far off "
+            "it may be, where that matters."
         ),
     ),
     "adjusted": (
@@ -153,26 +154,46 @@ TERMS = {
         later(
             "Active students use everything and also score higher, so the plain difference "
             "flatters almost every activity. The adjusted one compares an activity's users against "
-            "equally active students who used something else instead. It says what goes with "
+            "equally active students who used something else instead, were there at the time, and "
+            "are in the same groups. It says what goes with "
             "better marks, not what causes them."
         ),
     ),
     "interval": (
-        later("Interval"),
+        later("Probably from … to, or the interval"),
         later(
             "The range in which the true difference probably lies (95%). If it crosses zero, the "
             "difference may be chance. Among many activities, one in twenty misses zero by luck."
         ),
     ),
     "confidence": (
-        later("Confidence"),
+        later("Share, or confidence"),
         later("Of the students who did the first thing, the share who also did the second."),
     ),
-    "graded": (
-        later("Parts of a student"),
+    "verdict": (
+        later("Verdict"),
         later(
-            "A number such as a mark is low, medium or high by degree. A student between two "
-            "labels counts partly for each, so counts have decimals."
+            "“Goes together”: cosine and lift both pass. “Common anyway”: only cosine passes. "
+            "“Goes together in a small group”: only lift passes, with enough students. The papers "
+            "keep these three, and discard the rest."
+        ),
+    ),
+    "itemset": (
+        later("Itemset"),
+        later("Some things that the same students all have. Their share is called its support."),
+    ),
+    "graded": (
+        later("Low, medium and high"),
+        later(
+            "These labels overlap, so a student between two of them counts partly for each. That "
+            "is why counts are approximate. The paper calls a student's part their membership."
+        ),
+    ),
+    "decision": (
+        later("The surest rule"),
+        later(
+            "The paper calls it the decision: the rule with the lowest entropy among those that "
+            "hold for more than half of their students."
         ),
     ),
     "discrimination": (

@@ -1,5 +1,6 @@
 """The likeliest outcome for a profile, and how well such advice does for other students."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
@@ -8,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from coursemine import defaults
-from coursemine import defaults as usual
 from coursemine.analyses.advise.matching import (
     UNKNOWN,
     Matcher,
@@ -110,8 +110,7 @@ def advise(
     ]
     min_group = columns.cohort.min_group
     least = max(whole_or_none("min_count", min_count) or min_group, min_group * for_student)
-    longest = 2 + sum(len(students.variables) <= most for most in defaults.MOST_COLUMNS)
-    length = max(whole_or_none("max_length", max_length) or longest, 2)
+    length = max(whole_or_none("max_length", max_length) or len(students.variables) + 1, 2)
     matcher = Matcher(students, length - 1, least, min_group * for_student)
     places = np.array([labels for labels, _unread in read], np.int64).T
     validation, matches = _validated(matcher), matcher.best(places)
@@ -152,14 +151,19 @@ def _validated(matcher: Matcher) -> Validation | None:
     folds[shuffled[np.argsort(truth[shuffled], kind="stable")]] = (
         np.arange(students.n) % defaults.FOLDS
     )
-    matches = matcher.best(np.array([strongest_labels(one) for one in students.variables]), folds)
+    profiles = np.array([strongest_labels(one) for one in students.variables])
     commonest = np.bincount(truth).argmax()
-    right = np.where(matches.leads, matches.counts.argmax(axis=1), commonest) == truth
+    advised, led = np.full(students.n, commonest), np.zeros(students.n, dtype=bool)
+    for held_out in (folds == fold for fold in np.unique(folds)):
+        matches = matcher.best(profiles[:, held_out], ~held_out)
+        led[held_out] = matches.leads
+        advised[held_out] = np.where(matches.leads, matches.counts.argmax(axis=1), commonest)
+    right = advised == truth
     plain = truth == commonest
     beats = (
-        right.sum() > plain.sum() and pairs_differ(plain * 1.0, right * 1.0) < usual.SIGNIFICANCE
+        right.sum() > plain.sum() and pairs_differ(plain * 1.0, right * 1.0) < defaults.SIGNIFICANCE
     )
-    accuracy, baseline, answered = (float(hits.mean()) for hits in (right, plain, matches.leads))
+    accuracy, baseline, answered = (float(hits.mean()) for hits in (right, plain, led))
     return Validation(students.n, int(folds.max()) + 1, accuracy, baseline, answered, bool(beats))
 
 
@@ -174,17 +178,17 @@ def _advice(
     variables, counts = matcher.students.variables, matches.counts[number]
     given = [Label(one, at) for one, at in zip(variables, places, strict=True) if at != UNKNOWN]
     outcomes = matcher.students.target.memberships
-    if matches.subset[number] == UNKNOWN:
+    if not (used := np.flatnonzero(matches.used[number]).tolist()):
         return Advice(given, [], counts, outcomes.sum(axis=1), "too_few", unread)
-    used = sorted(matcher.subsets[matches.subset[number]])
     known = np.all([variables[place].known for place in used], axis=0)
     overall, best = outcomes @ known, counts.argmax()
     table = np.array([[known.sum()], [counts.sum()], [overall[best]], [counts[best]]])
-    chance = p_value(*table)[0] * matches.tried[number] * len(counts)
+    # Which conditions are kept is chosen from the same students.
+    chance = p_value(*table)[0] * math.comb(len(given), len(used)) * len(counts)
     certainty: Certainty = "chance"
     if not matches.leads[number]:
         certainty = "divided"
-    elif chance < usual.SIGNIFICANCE:
+    elif chance < defaults.SIGNIFICANCE:
         certainty = "clear"
     elif validation and validation.beats_baseline:
         certainty = "tentative"

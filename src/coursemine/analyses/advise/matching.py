@@ -1,9 +1,8 @@
-"""From what is known of a student to labels, and the best rule for those labels."""
+"""From what is known of a student to labels, and to the students who have those labels."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations, product
 from typing import Any
 
 import numpy as np
@@ -13,17 +12,15 @@ from coursemine.analyses.fuzzy.students import Columns, Students
 from coursemine.cohort.names import fold, parse_number, split, unknown, unquote
 from coursemine.cohort.records import Mask, Values
 from coursemine.errors import SettingError
-from coursemine.language import _, later
+from coursemine.language import _
 from coursemine.mining import Integers
 from coursemine.mining.fuzzy import DECIMALS
-from coursemine.mining.limits import MAX_MEGABYTES, MAX_WORK, Budget
 from coursemine.mining.measures import confidence_low
 
 Given = str | Sequence[str] | Mapping[str, Any]
 _YES, _NO = ("1", "1.0", "yes", "true", "x"), ("0", "0.0", "no", "false")
 UNKNOWN = -1
-_SUBSET_WORK = 200_000
-_CELL_WORK = 20
+_STURDY = 3
 
 
 def pairs_of(given: Given) -> list[tuple[str, str]]:
@@ -87,17 +84,16 @@ def _pair(text: str) -> tuple[str, str]:
 
 @dataclass(frozen=True)
 class Matches:
-    subset: Integers  # a place in `Matcher.subsets`, or UNKNOWN where no rule has enough students
+    used: Mask  # a row for each profile: the columns that it was matched on. None if too few
     counts: Values  # a column for each outcome
-    bound: Values
-    tried: Integers  # the number of subsets that had enough students
 
     @cached_property
     def leads(self) -> Mask:
         """Whether the lower bound of the commonest outcome is above the share of the next."""
-        runner_up = np.sort(self.counts, axis=1)[:, -2]
-        ahead: Mask = self.bound * self.counts.sum(axis=1) > runner_up
-        ahead &= self.subset != UNKNOWN
+        runner_up, most = np.sort(self.counts, axis=1)[:, -2:].T
+        x, ahead = self.counts.sum(axis=1), np.array(self.used.any(axis=1))
+        low = confidence_low(None, x[ahead], None, most[ahead])
+        ahead[ahead] = low * x[ahead] > runner_up[ahead]
         return ahead
 
 
@@ -106,80 +102,75 @@ def strongest_labels(variable: Variable) -> Integers:
 
 
 class Matcher:
+    """Finds the students who match a whole profile, or else its most telling conditions.
+
+    The likeliest outcome holds for `min_count` of them, and they leave out none or `min_rest` of
+    the others. `longest` is the most conditions to use.
+    """
+
     def __init__(self, students: Students, longest: int, min_count: int, min_rest: int) -> None:
-        """List the sets of columns that a rule may have as conditions.
+        self.students, self.min_count = students, min_count
+        self._longest, self._min_rest = longest, min_rest
 
-        A rule holds for `min_count` students, and leaves out none or `min_rest` of the rest.
-        """
-        self.students, self.min_count, self.min_rest = students, min_count, min_rest
-        variables = students.variables
-        self._budget = Budget(
-            MAX_WORK,
-            MAX_MEGABYTES,
-            later("Set a lower {setting.max_length}, or give fewer columns."),
+    def best(self, profiles: Integers, among: Mask | None = None) -> Matches:
+        """Each profile's match among these students. `profiles` has a row for each column."""
+        variables, outcomes = self.students.variables, self.students.target.memberships
+        rows = np.arange(self.students.n) if among is None else np.flatnonzero(among)
+        order = sorted(
+            range(len(variables)), key=lambda at: (-self._tells(at, rows), variables[at].name)
         )
-        self._by_name = sorted(range(len(variables)), key=lambda place: variables[place].name)
-        self.subsets = []
-        for size in range(1, min(longest, len(variables)) + 1):
-            for subset in combinations(self._by_name, size):
-                self._budget.spend(_SUBSET_WORK + students.n * _CELL_WORK * 2**size)
-                topics = [topic for place in subset for topic in variables[place].column.topics]
-                if len(set(topics)) == len(topics):
-                    self.subsets.append(subset)
-        self._slots = [_slots(variable) for variable in variables]
-
-    def best(self, profiles: Integers, folds: Integers | None = None) -> Matches:
-        """The best rule for each profile.
-
-        `profiles` has a row for each column. With `folds`, they are the students themselves.
-        """
         size = profiles.shape[1]
-        subset, tried = np.full(size, UNKNOWN), np.zeros(size, np.int64)
-        counts, bound = np.zeros((size, len(self.students.target.labels))), np.full(size, -1.0)
-        for number, columns in enumerate(self.subsets):
-            cells, cell = self._counts(columns, profiles, folds)
-            x, xy = cells.sum(axis=1), cells.max(axis=1)
-            rest = self.students.n - x.round(DECIMALS - 2)
-            usable = (xy >= self.min_count) & ((rest == 0) | (rest >= self.min_rest))
-            low = np.full(len(cells), -1.0)
-            low[usable] = confidence_low(None, x[usable], None, xy[usable])
-            better = np.flatnonzero(low[cell] > bound + 10.0**-DECIMALS)
-            subset[better], counts[better], bound[better] = (
-                number,
-                cells[cell[better]],
-                low[cell[better]],
-            )
-            tried += usable[cell]
-        return Matches(subset, counts, bound, tried)
+        found = Matches(np.zeros((size, len(variables)), bool), np.zeros((size, len(outcomes))))
+        given = np.minimum((profiles != UNKNOWN).sum(axis=0), self._longest)
+        # Profiles that begin alike share their students, so each such branch is counted once.
+        branches = [_Branch(np.arange(size), rows, np.ones(len(rows)), [], 0)]
+        while branches:
+            branch = branches.pop()
+            if branch.depth == len(order) or len(branch.used) == self._longest:
+                continue
+            column = order[branch.depth]
+            for label in np.unique(profiles[column, branch.profiles]):
+                alike = branch.profiles[profiles[column, branch.profiles] == label]
+                passed_over = replace(branch, profiles=alike, depth=branch.depth + 1)
+                if label == UNKNOWN:
+                    branches.append(passed_over)
+                elif narrower := self._narrowed(passed_over, column, label, given, found):
+                    branches.append(narrower)
+                elif not branch.used:  # a rare value must not hide the other conditions
+                    branches.append(passed_over)
+        return found
 
-    def _counts(
-        self, columns: Sequence[int], profiles: Integers, folds: Integers | None
-    ) -> tuple[Values, Integers]:
-        """The outcomes' counts for each distinct profile and fold, and which is each profile's."""
-        shape = [len(self.students.variables[place].labels) + 1 for place in columns]
-        wanted, cell = np.unique(
-            np.ravel_multi_index(tuple(profiles[list(columns)] + 1), shape), return_inverse=True
-        )
-        fold = np.zeros(self.students.n, np.int64) if folds is None else folds
-        width, outcomes = int(fold.max()) + 1, self.students.target.memberships
-        sums = np.zeros((len(outcomes), len(wanted) * width))
-        for slots in product(*(self._slots[place] for place in columns)):
-            keys = np.ravel_multi_index(tuple(label + 1 for label, _weight in slots), shape)
-            places = np.minimum(np.searchsorted(wanted, keys), len(wanted) - 1)
-            weight = np.prod([weight for _label, weight in slots], axis=0) * (
-                wanted[places] == keys
-            )
-            for total, outcome in zip(sums, outcomes, strict=True):
-                total += np.bincount(places * width + fold, weight * outcome, len(total))
-        by_fold = sums.T.reshape(len(wanted), width, len(outcomes))
-        if folds is None:
-            return by_fold[:, 0].round(DECIMALS), cell
-        others = by_fold.sum(axis=1, keepdims=True) - by_fold
-        return others.reshape(-1, len(outcomes)).round(DECIMALS), cell * width + folds
+    def _narrowed(
+        self, branch: "_Branch", column: int, label: int, given: Integers, found: Matches
+    ) -> "_Branch | None":
+        """The branch with one more condition, unless too few have it. Notes what it can answer."""
+        weights = branch.weights * self.students.variables[column].memberships[label, branch.rows]
+        rows, weights, used = branch.rows[weights > 0], weights[weights > 0], [*branch.used, column]
+        counts = (self.students.target.memberships[:, rows] @ weights).round(DECIMALS)
+        if counts.max() < self.min_count:
+            return None
+        if not 0 < round(self.students.n - counts.sum(), DECIMALS - 2) < self._min_rest:
+            # A part of a profile is no exact match anyway, so it may as well have more students.
+            is_sturdy = counts.max() >= _STURDY * self.min_count or not branch.used
+            answered = branch.profiles[is_sturdy | (given[branch.profiles] == len(used))]
+            found.counts[answered] = counts
+            found.used[np.ix_(answered, used)] = True
+        return replace(branch, rows=rows, weights=weights, used=used)
+
+    def _tells(self, column: int, rows: Integers) -> float:
+        """How much a column tells of the outcome: the G statistic, less what chance gives it."""
+        labels = self.students.variables[column].memberships[:, rows]
+        both = labels @ self.students.target.memberships[:, rows].T
+        expected = np.outer(both.sum(axis=1), both.sum(axis=0)) / max(both.sum(), 1)
+        seen = both > 0
+        statistic = 2 * both[seen] @ np.log(both[seen] / expected[seen])
+        return round(float(statistic - (len(both) - 1) * (both.shape[1] - 1)), DECIMALS - 2)
 
 
-def _slots(variable: Variable) -> list[tuple[Integers, Values]]:
-    """The places and memberships of each student's labels in a column: at most two each."""
-    order = np.argsort(-variable.memberships, axis=0, kind="stable")
-    labels = order[: 2 if variable.partition else 1]
-    return list(zip(labels, np.take_along_axis(variable.memberships, labels, 0), strict=True))
+@dataclass(frozen=True)
+class _Branch:
+    profiles: Integers
+    rows: Integers  # the students who have the conditions so far
+    weights: Values  # and how far each has them
+    used: list[int]
+    depth: int  # the columns that were looked at

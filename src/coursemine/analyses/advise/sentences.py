@@ -7,8 +7,9 @@ from typing import Any
 import polars as pl
 
 from coursemine.analyses.advise.advice import Advice, Advised
-from coursemine.analyses.fuzzy.columns import Label
-from coursemine.analyses.fuzzy.sentences import phrase, together
+from coursemine.analyses.fuzzy.columns import Label, labels_of
+from coursemine.analyses.fuzzy.sentences import phrase, readable, together, with_range
+from coursemine.analyses.phrases import head_count
 from coursemine.language import _, later, ngettext
 from coursemine.render import formats
 from coursemine.render.charts.bars import small_bars
@@ -45,12 +46,17 @@ def advice_sentence(found: Advised, advice: Advice, outcomes: Rows) -> str:
     first = outcomes[0]
     outcome = Label(found.students.target, first["place"])
     verdict = (
-        _("The likeliest outcome is {outcome}.", outcome=outcome.text)
+        _("The likeliest outcome is {outcome}.", outcome=readable(outcome))
         if advice.tells
         else _("The data cannot tell.")
     )
     evidence = _evidence(advice, first, phrase(outcome))
-    return formats.sentences(verdict, evidence, _(_CERTAINTY[advice.certainty]))
+    dropped = [readable(label) for label in advice.given if label not in advice.rule]
+    without = dropped and _(
+        "Too few students match the whole profile, so this leaves out {names}.",
+        names=formats.listed(dropped, 6),
+    )
+    return formats.sentences(verdict, evidence, _(_CERTAINTY[advice.certainty]), without)
 
 
 def validation_sentence(validation: Mapping[str, Any] | None) -> str | None:
@@ -68,6 +74,7 @@ def validation_sentence(validation: Mapping[str, Any] | None) -> str | None:
 
 
 def advice_exhibits(found: Advised, rows: pl.DataFrame, sentence: str) -> list[Exhibit]:
+    rows = _with_ranges(found, rows)
     shown = rows.drop_nulls("confidence").select("outcome", "confidence").rows()
     bars = [(outcome, share, formats.percent(share)) for outcome, share in shown]
     table = Table(rows.drop("antecedent_count"), _columns()) if rows.height else None
@@ -81,7 +88,7 @@ def profile_exhibits(found: Advised, rows: pl.DataFrame, checked: str | None) ->
         all=formats.number(rows.height),
     )
     shown = ("row", "rule", "outcome", "count", "antecedent_count", "confidence", "certainty")
-    table = Table(rows.select(shown), _columns())
+    table = Table(_with_ranges(found, rows).select(shown), _columns())
     return [Exhibit("advice", _title(found), formats.sentences(told, checked), table)]
 
 
@@ -97,12 +104,17 @@ def unread_note(found: Advised, rows: Sequence[int]) -> str | None:
     )
 
 
+def _with_ranges(found: Advised, rows: pl.DataFrame) -> pl.DataFrame:
+    words = {label.word: with_range(label) for label in labels_of([found.students.target])}
+    return rows.with_columns(pl.col("outcome").replace(words))
+
+
 def _title(found: Advised) -> str:
     return _("Advice on {name}", name=formats.name(found.students.target.name))
 
 
 def _evidence(advice: Advice, first: Mapping[str, Any], right: str) -> str:
-    sides = {"with_left": formats.count(first["antecedent_count"]), "left": together(advice.rule)}
+    sides = {"with_left": formats.number(first["antecedent_count"]), "left": together(advice.rule)}
     if math.isnan(first["count"]):
         return _(
             "This is drawn from the {with_left} students who {left}. Their numbers are withheld, "
@@ -111,7 +123,7 @@ def _evidence(advice: Advice, first: Mapping[str, Any], right: str) -> str:
         )
     counts = _(
         _ONE_ALIKE if first["antecedent_count"] == 1 else _SEVERAL_ALIKE,
-        count=formats.count(first["count"]),
+        count=head_count(first["count"], first["antecedent_count"]),
         right=right,
         confidence=formats.percent(first["confidence"]),
         low=formats.percent(first["confidence_low"]),
@@ -129,10 +141,8 @@ def _columns() -> dict[str, tuple[str, Style]]:
         "row": (_("Row"), "text"),
         "rule": (_("Drawn from students with"), "text"),
         "outcome": (_("Outcome"), "text"),
-        "count": (_("Students"), formats.count),
-        "antecedent_count": (_("Out of"), formats.count),
-        "confidence_low": (_("Interval from"), "percent"),
-        "confidence_high": (_("Interval to"), "percent"),
+        "confidence_low": (_("Probably from"), "percent"),
+        "confidence_high": (_("Probably to"), "percent"),
         "overall": (_("Among all"), "percent"),
         "certainty": (_("Certainty"), lambda code: _(_WORDS[code])),
     }

@@ -36,13 +36,24 @@ def label_word(label: Label) -> str:
     return _(_USUAL[label.word]) if is_usual else label.word
 
 
+def with_range(label: Label) -> str:
+    """A number's label with the values for which it holds fully, such as "high (from 15)"."""
+    if not (partition := label.variable.partition):
+        return label.word
+    start, end = partition.cores[label.place]
+    template = _("{label} (around {start})") if start == end else _("{label} ({start} to {end})")
+    if label.place in (0, len(partition.cores) - 1):
+        template = _("{label} (from {start})") if label.place else _("{label} (up to {end})")
+    return template.format(label=label_word(label), start=_exact(start), end=_exact(end))
+
+
 def phrase(label: Label) -> str:
     """The label in words that complete "students who …"."""
     name = formats.name(label.variable.name)
     if label.variable.partition and label.word in _USUAL:
-        return _("are {label} in {name}", label=label_word(label), name=name)
+        return _("are {label} in {name}", label=with_range(label), name=name)
     if label.variable.partition:
-        return _("have {name} = {value}", name=name, value=label.word)
+        return _("have {name} = {value}", name=name, value=with_range(label))
     item = label.variable.items[label.place]
     if item.verb == "has":
         return _("have {name}", name=formats.name(item.name))
@@ -50,7 +61,9 @@ def phrase(label: Label) -> str:
 
 
 def readable(label: Label) -> str:
-    """The label for a table: `Course=C2` as it stands, but a yes or no in words."""
+    """The label for a table: `Course=C2` as it stands, others with their range or in words."""
+    if label.variable.partition:
+        return f"{label.variable.name}: {with_range(label)}"
     return phrase(label) if label.variable.column.is_yes_or_no else label.text
 
 
@@ -62,19 +75,6 @@ def target_name(students: Students) -> str:
 
 def together(labels: Sequence[Label]) -> str:
     return formats.listed([phrase(label) for label in labels], len(labels))
-
-
-def meaning(variable: Variable) -> str:
-    """What the labels stand for, such as "low up to 7; medium at 11; high from 15"."""
-    cores = variable.partition.cores if variable.partition else ()
-    parts = []
-    for place, (start, end) in enumerate(cores):
-        template = _("{label} at {start}") if start == end else _("{label} from {start} to {end}")
-        if place in (0, len(cores) - 1):
-            template = _("{label} from {start}") if place else _("{label} up to {end}")
-        word = label_word(Label(variable, place))
-        parts.append(template.format(label=word, start=_exact(start), end=_exact(end)))
-    return "; ".join(parts)
 
 
 def remarks(students: Students) -> list[str]:
@@ -183,15 +183,13 @@ def fuzzy_exhibits(found: FuzzyRules) -> list[Exhibit]:
     columns: dict[str, tuple[str, Style]] = {
         "antecedent": (_("If"), "text"),
         "consequent": (_("Then"), "text"),
-        "count": (_("Students"), formats.count),
-        "antecedent_count": (_("Out of"), formats.count),
         "score": (_("Score"), "number"),
         "beyond_chance": (_("More than chance"), formats.yes_or_no),
     }
     table = Table(rows, columns)
-    sentence = formats.sentences(_decision(found), _thresholds(found))
-    terms = ["confidence", *(["graded"] if rows["count"].dtype.is_float() else [])]
-    return [Exhibit("fuzzy-rules", title, sentence, table, terms=terms), *meaning_exhibits(found)]
+    sentence = _decision(found)
+    terms = ["decision", "confidence", "lift", *["graded"] * rows["count"].dtype.is_float()]
+    return [Exhibit("fuzzy-rules", title, sentence, table, terms=terms)]
 
 
 def entropy_exhibits(found: FuzzyRules, most: int | None = None) -> list[Exhibit]:
@@ -214,25 +212,13 @@ def entropy_exhibits(found: FuzzyRules, most: int | None = None) -> list[Exhibit
         for alpha in alphas.tolist()
     )
     table = Table(rows.unnest("entropy"), columns)
-    title = _("Entropy against α")
+    title = _("How sure each rule is: its entropy")
     return [Exhibit("entropy", title, sentence, table, entropy_curves(curves), ["entropy"])]
 
 
 def curve_exhibits(found: FuzzyRules, most: int = _MOST_CURVES) -> list[Exhibit]:
     """The labels of the target, and of the numbers in the first rules."""
     return label_exhibits(found.students, _numbers(found)[:most])
-
-
-def meaning_exhibits(found: FuzzyRules) -> list[Exhibit]:
-    """What low and high stand for in the listed rules."""
-    if not (numbers := _numbers(found)):
-        return []
-    rows = pl.DataFrame(
-        [(one.name, meaning(one)) for one in numbers], ["column", "means"], orient="row"
-    )
-    table = Table(rows, {"column": (_("Column"), "text"), "means": (_("Labels"), "text")})
-    sentence = _("Between these numbers, a student counts partly for each of the two labels.")
-    return [Exhibit("labels", _("What the labels mean"), sentence, table)]
 
 
 def _numbers(found: FuzzyRules) -> list[Variable]:
@@ -294,21 +280,17 @@ def _decision(found: FuzzyRules) -> str:
     if found.decision is None:
         return _no_decision(found)
     rule = _sentence(found, found.rows.row(found.decision, named=True))
-    return _("The decision, with the lowest entropy: {rule}", rule=rule)
+    return _("The surest rule: {rule}", rule=rule)
 
 
 def _no_decision(found: FuzzyRules) -> str:
     if found.rows.is_empty():
         return _(
-            "There is no decision: no rule reaches the thresholds.\n"
-            "{setting.explain} shows where the itemsets drop out."
+            "No rule reaches the thresholds.\n{setting.explain} shows where the itemsets drop out."
         )
     if found.search.scores:
-        return _("There is no decision: no rule holds for more than half of its students.")
-    return _(
-        "There is no decision: no rule is more than chance and holds for more than half of its "
-        "students."
-    )
+        return _("No rule holds for more than half of its students.")
+    return _("No rule is more than chance and holds for more than half of its students.")
 
 
 def _thresholds(found: FuzzyRules) -> str:

@@ -110,8 +110,8 @@ def plain_row(cohort: Cohort, outcome: Outcome, item: Item, admitted: bool) -> d
     if users.mean is None or others.mean is None:
         return row
     gap = 0.0 if isclose(users.mean, others.mean) else users.mean - others.mean
-    is_rounded = formats.About in (type(users.mean), type(others.mean))
-    row["difference"] = formats.About(gap) if is_rounded else gap
+    rounded = [mean.within for mean in (users.mean, others.mean) if isinstance(mean, formats.About)]
+    row["difference"] = formats.About(gap, sum(rounded)) if rounded else gap
     exact = [cohort.known(outcome.values, side).mean() for side in (using, not_using)]
     row["sign"] = int(np.sign(exact[0] - exact[1]))
     return row

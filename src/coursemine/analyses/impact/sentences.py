@@ -47,6 +47,9 @@ def impact_exhibits(found: Impact) -> list[Exhibit]:
     )
     drawn = drawn.sort(sureness, descending=True, nulls_last=True).head(MOST_ROWS)
     drawn = drawn.sort("adjusted_difference", "difference", descending=True, nulls_last=True)
+    if "difference_about" in drawn:  # a dot cannot say how far off a rounded figure may be
+        is_close = pl.col("difference_about").fill_null(0) == 0
+        drawn = drawn.with_columns(pl.when(is_close).then("difference"))
     axis = _("Difference in {measure}", measure=phrases.measure(outcome))
     chart = differences(drawn.select(*_GAPS, name="label"), axis)
     return [

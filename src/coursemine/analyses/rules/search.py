@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -70,6 +71,7 @@ class Rules:
     # If nothing passed: the threshold at fault, and the highest value that would give a rule.
     emptied_by: tuple[str, float] | None = None
     withheld: int = 0  # rules that would give the results of a few students away
+    common: Sequence[str] = ()  # items that were not searched, as nearly everyone has them
 
 
 def named_rule(cohort: Cohort, written: str, measures: Sequence[str] = ()) -> Rules:
@@ -97,6 +99,7 @@ def search_rules(cohort: Cohort, search: Search, executor: Executor | None = Non
         rows = rows.with_columns(p_adjusted=pl.Series(adjusted, nan_to_null=True))
     found = Rules(rows, space.items, complete, None if rows.height else space.emptied_by(search))
     # A `min_count` below the smallest group lowers that limit too.
+    found = replace(found, common=[item.shown for item in space.common])
     return _guarded(cohort, found, min(cohort.min_group, search.min_count or cohort.min_group))
 
 
@@ -123,8 +126,13 @@ class _Space:
 
     def __init__(self, cohort: Cohort, search: Search, executor: Executor | None) -> None:
         self.executor = executor
+        usual = chosen_items(cohort, (), search.negate)
+        is_open = search.prune and not (search.antecedents and search.consequents)
+        self.common = nearly_everyones(cohort, usual) if is_open else []
         left, right = (
             chosen_items(cohort, texts, search.negate)
+            if texts
+            else [item for item in usual if item not in self.common]
             for texts in (search.antecedents, search.consequents)
         )
         self.items = list({item.text: item for item in left + right}.values())
@@ -240,6 +248,17 @@ def chosen_items(cohort: Cohort, texts: Sequence[str], negate: bool) -> list[Ite
         items = [item for item in usual_items(cohort) if item.text not in given]
     opposites = [~item for item in items] if negate else []
     return list({item.text: item for item in items + opposites}.values())
+
+
+def nearly_everyones(cohort: Cohort, items: Sequence[Item]) -> list[Item]:
+    """The items that are so common that no rule with them can pass on lift.
+
+    None if that would leave no pair of others.
+    """
+    values = cohort.table(items)
+    having, known = (values == 1).sum(axis=1), (~np.isnan(values)).sum(axis=1)
+    common = (having > 0) & (having * float(defaults.LIFT_PASSES) >= known)
+    return list(compress(items, common)) if (~common & (having > 0)).sum() >= 2 else []
 
 
 def exclusive_groups(items: Sequence[Item]) -> list[list[int]]:

@@ -16,11 +16,12 @@ from coursemine.render import formats
 from coursemine.render.charts.bars import heat_map
 from coursemine.render.charts.dots import cosine_and_lift, ring
 from coursemine.render.document import Exhibit, Table
+from coursemine.render.words import word
 
 _SHOWN = ("antecedent", "consequent", "count", "antecedent_count", "confidence", "cosine", "lift")
 _SAID = (
     *("antecedent", "consequent", "n", "antecedent_count", "consequent_count", "count"),
-    *("unknown_count", "verdict", "keep", "borderline"),
+    *("unknown_count", "verdict", "keep", "borderline", "p_value"),
 )
 _MATRIX_SIDE = 20
 _MOST_LINKS = 20
@@ -53,13 +54,20 @@ def rule_sentence(row: Mapping[str, Any], left: str, right: str) -> str:
     return formats.sentences(counts, unknown, _advice(row), borderline)
 
 
+def verdict_label(row: Mapping[str, Any]) -> str:
+    """What the verdict means to a teacher."""
+    return word("too_few" if row["verdict"] == "lift_only" and not row["keep"] else row["verdict"])
+
+
 def rule_exhibits(rules: Rules, measures: Sequence[str] = ()) -> list[Exhibit]:
     """The list, with its first rule in words."""
     if rules.rows.is_empty():
         return [Exhibit("rules", _("Rules"), why_empty(rules))]
     first = written(Rules(rules.rows.head(1), rules.items))["sentence"][0]
-    table = Table(_in_words(rules).select(rule_columns(rules.rows, measures)))
-    return [Exhibit("rules", _("Rules"), first, table, terms=["confidence", "cosine", "lift"])]
+    labels = pl.Series(list(map(verdict_label, rules.rows.select("verdict", "keep").to_dicts())))
+    shown = _in_words(rules).with_columns(verdict=labels).select(rule_columns(rules.rows, measures))
+    terms = ["verdict", "confidence", "cosine", "lift"]
+    return [Exhibit("rules", _("Rules"), first, Table(shown), terms=terms)]
 
 
 def rule_columns(rows: pl.DataFrame, measures: Sequence[str]) -> list[str]:
@@ -111,11 +119,13 @@ def remarks(rules: Rules) -> list[str]:
         "Raise the thresholds, or ask for more with {setting.top}.",
         count=formats.number(rules.rows.height),
     )
-    return list(
-        filter(
-            None, [None if rules.complete else cut, _withheld(rules) if rules.withheld else None]
-        )
+    common = rules.common and _(
+        "Left out, as nearly every student has them: {names}.\nTo search them too, give "
+        "{setting.prune}.",
+        names=formats.names(rules.common),
     )
+    said = None if rules.complete else cut, rules.withheld and _withheld(rules), common
+    return [remark for remark in said if isinstance(remark, str)]
 
 
 def _withheld(rules: Rules) -> str:
@@ -150,6 +160,8 @@ def _advice(row: Mapping[str, Any]) -> str | None:
     if row["verdict"] == "cosine_only":
         return _("That is no more common among these students than in the whole population.")
     if row["verdict"] == "lift_only" and not row["keep"]:
+        if row["p_value"] < defaults.SIGNIFICANCE:
+            return _("They are too few to build on.")
         return _("They are too few to say that this is more than chance.")
     return None
 

@@ -18,6 +18,8 @@ SCHEMA = pl.Schema(
     dict.fromkeys(["antecedent", "consequent"], pl.List(pl.Int64))
     | dict.fromkeys(_COUNTS, pl.Int64)
 )
+# Students with the left side, and the p-value that so many must stay under.
+_LIFT_ALONE_NEEDS = ((defaults.LIFT_ALONE_NEEDS, defaults.SIGNIFICANCE), (11, 0.01))
 Places = Sequence[int]
 MEASURES = [
     *("support", "confidence", "cosine", "lift", "added_value", "correlation"),
@@ -67,7 +69,9 @@ def judged(rules: pl.DataFrame) -> pl.DataFrame:
     """Add the measures, `verdict`, `keep` and `borderline` to rules with their four counts."""
     cosine = _cosine_over(defaults.COSINE_PASSES) > 0
     lift = _lift_over(defaults.LIFT_PASSES) > 0
-    lift_is_enough = (_X >= defaults.LIFT_ALONE_NEEDS) & (pl.col("p_value") < defaults.SIGNIFICANCE)
+    lift_is_enough = pl.any_horizontal(
+        (students <= _X) & (pl.col("p_value") < limit) for students, limit in _LIFT_ALONE_NEEDS
+    )
     near = defaults.BORDERLINE
     near_cosine = (_cosine_over(defaults.COSINE_PASSES - near) >= 0) & (
         _cosine_over(defaults.COSINE_PASSES + near) <= 0

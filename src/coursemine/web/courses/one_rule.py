@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from coursemine.analyses.rules.sentences import verdict_label
 from coursemine.api.choices import Choice
 from coursemine.language import _
 from coursemine.render import formats
@@ -26,10 +27,8 @@ class RuleInFull:
         return " → ".join(sides)
 
     @property
-    def advice(self) -> str:
-        if self.row["keep"]:
-            return _("Keep")
-        return _("Too few to say") if self.row["verdict"] == "lift_only" else _("Discard")
+    def verdict(self) -> str:
+        return verdict_label(self.row)
 
     @property
     def measures(self) -> list[tuple[str, str]]:
