@@ -58,10 +58,10 @@ def left_core_group(cohort: Cohort, series: list[Series], at: Item | None) -> tu
     for group in (CoreGroup(cohort, one) for one in series):
         steps = [item.text for item in group.items]
         if at is None:
-            return group.series, group.did_all[0] & ~group.did_all[-1]
+            return group.series, group.left_core.any(axis=0)
         if at.text in steps[1:]:
             index = steps.index(at.text)
-            return group.series, group.did_all[index - 1] & ~group.did_all[index]
+            return group.series, group.left_core[index - 1]
     raise SettingError(
         _("That is no later step of a series.\nName the series with {setting.series}.")
     )
