@@ -89,7 +89,7 @@ class Records:
 
     @cached_property
     def uses(self) -> pl.DataFrame:
-        """People's own actions. Attempts and completions fill in where there is no log."""
+        """People's own actions. Attempts, posts and completions fill in where there is no log."""
         logged = [a.row for a in self.activities.entries if "viewed" in a.tells]
         unlogged = ~pl.col("activity").is_in(logged)
         action = pl.col("action")
@@ -102,7 +102,14 @@ class Records:
             time="started",
             count=pl.lit(1, dtype=pl.UInt32),
         )
-        return pl.concat([events.select(attempts.columns), attempts])
+        logged_posts = events.filter(action == "posted")
+        posts = self._in_period(self.data.posts, "time").join(
+            logged_posts, on=["person", "activity"], how="anti"
+        )
+        posts = posts.with_columns(
+            action=pl.lit("posted", dtype=events.schema["action"]), count=pl.lit(1, dtype=pl.UInt32)
+        )
+        return pl.concat(rows.select(attempts.columns) for rows in (events, attempts, posts))
 
     @cached_property
     def credited(self) -> pl.DataFrame:
