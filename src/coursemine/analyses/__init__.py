@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 # The summaries stand here, so that `--help` needs to import no analysis.
 ANALYSES = {
     "findings": "The few things that stand out beyond chance.",
+    "attention": "Who needs attention this week, and why.",
+    "students": "A row for each student: their use, habits and marks.",
+    "habits": "Whether regular work goes with marks, and the kinds of student.",
     "summary": "Who was counted, who was left out, and which rows were used.",
     "usage": "How many students used each activity.",
     "timeline": "Use by week, and by day and hour.",
