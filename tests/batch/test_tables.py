@@ -64,6 +64,7 @@ def test_each_course_agrees_with_its_own_analyses(warehouse, batch, tmp_path):
         assert row["students"] == course.population.n
         assert row["activities"] == course.usage().rows.height
         assert row["stopped"] == course.drop_off().rows["stopped"].sum()
+        assert row["flagged"] == course.attention().rows["flagged"].sum()
         verdicts = course.core_group().series["name", "verdict", "holds_to"]
         assert own["series"]["series", "verdict", "holds_to"].rows() == verdicts.rows()
         keys = ("kind", "items", "p_value")
@@ -102,13 +103,32 @@ def test_a_tiny_course_is_listed_and_is_in_no_total():
     assert found.totals["courses", "students", "activities"].row(0) == (1, 20, 8)
 
 
-def test_a_total_does_not_give_a_small_count_back():
+def test_a_total_leaves_out_a_small_count_and_no_large_one_is_hidden_for_it():
     courses = {"a": leaving(30, {2: 2}), "b": leaving(30, {3: 6}), "c": leaving(30, {4: 9})}
     found = tables(**courses)
-    assert found.totals["stopped"][0] == 17
-    assert found.courses["stopped", "few"].rows() == [(None, ["stopped"]), (None, []), (9, [])]
-    assert found.drop_off["stopped"][:4].to_list() == [0, None, None, 9]
-    assert tables(1, **courses).courses["stopped"].to_list() == [2, 6, 9]
+    assert found.totals["stopped", "stopped_share"].row(0) == (15, 0.25)
+    assert found.courses["course", "stopped"].rows() == [("c", 9), ("b", 6), ("a", None)]
+    assert found.drop_off["stopped"][:4].to_list() == [0, 0, 6, 9]
+    assert tables(1, **courses).totals["stopped"][0] == 17
+    two_small = tables(**courses, d=leaving(30, {2: 4}))
+    assert two_small.totals["stopped"][0] == 21
+
+
+def test_courses_are_ranked_by_leavers_and_flagged_students_and_not_by_hidden_counts():
+    counts = {"calm": (0, 0), "one": (1, 0), "four": (4, 0), "flagged": (5, 12), "left": (15, 0)}
+    entries = [
+        Entry(0, name, "site", Digest(60, drop_off=DropOffCounts(0, (left,)), flagged=flagged))
+        for name, (left, flagged) in counts.items()
+    ]
+    found = institution([*entries, Entry(0, "a table", "site", Digest(60))], 5)
+    assert found.courses["course", "concern", "flagged_share"].rows() == [
+        ("flagged", 1, 0.2),
+        ("left", 2, 0),
+        ("four", 3, 0),
+        ("one", 3, 0),
+        ("calm", 5, 0),
+        ("a table", None, None),
+    ]
 
 
 @pytest.mark.parametrize("few", [1, 4])
@@ -138,7 +158,9 @@ def test_no_table_shows_a_small_count_or_leaves_one_to_subtraction(courses):
         rows, true = getattr(found, name), getattr(exact, name)
         for column in {"never_came", "stopped"} & {*rows.columns}:
             assert not rows[column].is_between(1, 4).any()
-            assert (rows[column] == true[column]).all()
+            if name == "courses":
+                assert (rows.sort("course")[column] == true.sort("course")[column]).all()
+                assert rows[column].count() == (~true[column].is_between(1, 4)).sum()
             if (total := found.totals[column][0]) is not None:
                 assert not 0 < total - rows[column].sum() < 5
 

@@ -22,10 +22,11 @@ from coursemine.analyses.statistics import Slope, slope
 from coursemine.cohort.cohort import Cohort, once
 from coursemine.cohort.days import moment_of
 from coursemine.cohort.habits import Habits, habits
-from coursemine.cohort.items import Item, group_items
+from coursemine.cohort.items import Item
 from coursemine.cohort.kinds import kinds
 from coursemine.cohort.outcomes import Outcome, choose_outcome
 from coursemine.cohort.records import Mask, Values
+from coursemine.cohort.timetables import timetables
 from coursemine.language import _, later
 from coursemine.parameters import MARK
 from coursemine.privacy.marks import partition_statistics
@@ -97,7 +98,10 @@ def comparisons(cohort: Cohort, outcome: Outcome) -> list[Comparison]:
     group = cohort.members & stayed & ~np.isnan(outcome.values)
     if group.sum() < _FEWEST:
         return []
-    fixed = _level(found) + _groups(cohort)
+    fixed = [
+        *_level(found),
+        *(cohort.widened(part).astype(np.float64) for part in timetables(cohort)),
+    ]
     fixed = [np.nan_to_num(values[group]) for values in fixed]
     compared = (
         _compare(name, getattr(found, name), group, fixed, outcome, cohort) for name in HABITS
@@ -117,13 +121,6 @@ def _level(found: Habits) -> list[Values]:
     """How active each student is. Regularity rises steeply over the first days, then levels off."""
     days = found.weekly[1][:, found.teaching].sum(axis=1) + 1.0
     return [days, np.log(days), 1 / days, np.log1p(found.clicks)]
-
-
-def _groups(cohort: Cohort) -> list[Values]:
-    """The larger groups, whose timetables may differ."""
-    return [
-        one.values for one in group_items(cohort.records) if cohort.having(one).sum() >= _FEWEST
-    ]
 
 
 def _compare(

@@ -108,6 +108,8 @@ def with_names(result: Result, names: pl.DataFrame) -> Result:
         if not table or "student" not in table.rows:
             return exhibit
         rows = named(table.rows).with_columns(name=pl.coalesce("name", "student")).drop("student")
+        if "rank" not in rows:
+            rows = rows.sort(pl.col("name").str.to_lowercase(), maintain_order=True)
         columns = {**table.columns, "name": (_("Name"), "text")}
         return replace(exhibit, table=replace(table, rows=rows, columns=columns))
 

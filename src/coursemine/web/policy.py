@@ -135,6 +135,7 @@ ROUTES: dict[str, Rule] = {
     **_all(uploads, "upload", "examples"),
     **_all(follows_upload, "upload-status", "upload-cancel"),
     **_all(teaches, *_with_data("course"), "report", "settings", "add-files", "delete-course"),
+    **_all(teaches, "student"),
     **_all(teaches_any, *_with_data("question")),
     **_all(sees_use, *_with_data("use")),
     **_all(provides, *_with_data("totals")),
@@ -144,7 +145,7 @@ ROUTES: dict[str, Rule] = {
     **_all(on_shared_server, "lti-login", "lti-launch", "lti-keys", "lti-register"),
     **_all(on_shared_server, "sso-start", "sso-return"),
     **_all(signed_in, "lti-course", "sso-connect"),
-    **_all(learns_names, "who"),
+    **_all(learns_names, "who", "names"),
     **_all(manages_accounts, "lti-platforms", "sso-manage", "who-manage"),
     **_all(manages_accounts, "accounts", "one-account"),
 }

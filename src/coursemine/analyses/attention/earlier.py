@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
 
 from coursemine.analyses.analysis import table
 from coursemine.analyses.attention.standing import Standing, replayed, standing
 from coursemine.cohort.cohort import Cohort
-from coursemine.cohort.outcomes import Outcome, require_outcome
-from coursemine.cohort.records import Values
+from coursemine.cohort.outcomes import Outcome, passing, require_outcome
 from coursemine.privacy.marks import partition_statistics
 
 
@@ -25,23 +23,18 @@ def fared_then(now: Standing, earlier: Cohort, mark: str | None) -> Earlier:
     then = replayed(earlier, standing(earlier).start + (now.moment - now.start))
     enrolled = then.enrolled & earlier.members
     groups = {"flagged": enrolled & then.flagged, "others": enrolled & ~then.flagged}
-    passed = _passed(earlier, outcome)
+    passed = passing(earlier, outcome)
     fared = partition_statistics(earlier, outcome, list(groups.values()))
     rows = [
         {
             "who": who,
             "students": group.sum(),
-            "passed": None if passed is None or marks.mean is None else (passed[group] == 1).sum(),
+            "passed": None
+            if passed is None or marks.mean is None
+            else (passed.values[group] > 0).sum(),
             "absent": group.sum() - (marks.marked or 0),
-            "mean": None if outcome.condition else marks.mean,
+            "mean": None if outcome.condition and passed else marks.mean,
         }
         for (who, group), marks in zip(groups.items(), fared, strict=True)
     ]
     return Earlier(table(rows, {"who": str, "students passed absent": int, "mean": float}), outcome)
-
-
-def _passed(cohort: Cohort, outcome: Outcome) -> Values | None:
-    if outcome.condition:
-        return outcome.condition.values
-    passed = cohort.records.passed(outcome.graded) if outcome.graded else None
-    return None if passed is None or np.isnan(passed).all() else passed

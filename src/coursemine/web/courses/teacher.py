@@ -11,8 +11,11 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from coursemine import analyses
+from coursemine.analyses import phrases
 from coursemine.analyses.analysis import MENUS, Analysis
+from coursemine.analyses.attention import is_running
 from coursemine.api.choices import Choice, Choices
+from coursemine.api.naming import PER_STUDENT
 from coursemine.api.report import report_bytes
 from coursemine.api.result import Result
 from coursemine.errors import SettingError
@@ -25,14 +28,20 @@ from coursemine.web.config import current
 from coursemine.web.courses.asked import Asked, courses_reached
 from coursemine.web.courses.opened import OpenCourse, courses_of, delete_course
 from coursemine.web.models import TEACHER
-from coursemine.web.pages import is_partial, page
+from coursemine.web.pages import is_api, is_partial, page
 from coursemine.web.policy import Request
 from coursemine.web.templating import changed_query
 from coursemine.web.upload.fields import marks_said
+from coursemine.web.who import names
+from coursemine.web.who.lists import Listing, named
 
 
 def answer(request: Request, course_id: int, topic: str) -> Result:
-    return _answer(request, OpenCourse.of(course_id), topic)
+    opened = OpenCourse.of(course_id)
+    result = _answer(request, opened, topic)
+    # A token is for programs, and gets no names.
+    is_named = topic in PER_STUDENT and not is_api(request)
+    return named(request, opened, result, _(_analysis(topic).title)) if is_named else result
 
 
 def topic_page(request: Request, course_id: int, topic: str) -> HttpResponse:
@@ -45,7 +54,7 @@ def topic_page(request: Request, course_id: int, topic: str) -> HttpResponse:
         request,
         # Without a template of its own, a page has a plain control for each parameter.
         [f"course/{topic}.html", "course/topic.html"],
-        partial(_answer, request, opened, topic),
+        partial(_with_list if topic == "findings" else _answer, request, opened, topic),
         **frame(request, opened, topic),
         topic=analysis,
         fields={parameter.field_name: parameter for parameter in shown},
@@ -53,6 +62,9 @@ def topic_page(request: Request, course_id: int, topic: str) -> HttpResponse:
         summary=partial(_answer, request, opened, "summary"),
         in_words=partial(_in_words, request, opened),
         evidence=partial(_evidence, request, course_id),
+        running_list=partial(_running_list, request, opened),
+        named=partial(named, request, opened),
+        listing=partial(Listing, request, opened),
     )
 
 
@@ -63,7 +75,10 @@ def frame(request: Request, opened: OpenCourse, here: str) -> dict[str, Any]:
         heading: {name: one.title for name, one in listed if one.menu == key}
         for key, heading in MENUS.items()
     }
-    return {"opened": opened, "here": here, "menu": menu, "carried": _carried(request)}
+    return {"opened": opened, "here": here, "menu": menu, "carried": _carried(request)} | {
+        "kept_names": partial(names.kept_for, request.reader, opened),
+        "day_of": lambda moment: phrases.day(opened.course.cohort, moment),
+    }
 
 
 def _analysis(name: str) -> Analysis:
@@ -78,6 +93,20 @@ def _answer(request: Request, opened: OpenCourse, name: str) -> Result:
     # An answer about two courses or periods holds copies of their events.
     copies = 4 * any(parameter.kind == "course" for parameter in declared)
     return asked.kept(name, lambda: asked.answer(name), copies=copies)
+
+
+def _with_list(request: Request, opened: OpenCourse, name: str) -> Result:
+    """The answer, with the list that stands above it made ready while the page may still wait."""
+    _running_list(request, opened)
+    return _answer(request, opened, name)
+
+
+def _running_list(request: Request, opened: OpenCourse) -> Result | None:
+    """Who needs attention, while the course is running."""
+    asked = Asked.by(request, opened, [])
+    if not asked.kept("running", lambda: is_running(asked.course.cohort), copies=2):
+        return None
+    return asked.kept("attention", lambda: asked.answer("attention"), copies=2)
 
 
 def _in_words(request: Request, opened: OpenCourse, text: str) -> Choice:
@@ -162,5 +191,6 @@ def delete(request: Request, course_id: int) -> HttpResponse:
     if "sure" not in request.POST:
         raise SettingError(_("Nothing was deleted. Tick the box to confirm."))
     delete_course(course_id)
+    names.forget(course_id=course_id)
     messages.success(request, _("“{course}” is deleted.", course=name))
     return redirect("start")

@@ -11,6 +11,7 @@ from coursemine.analyses.students import short
 from coursemine.api.naming import with_names
 from coursemine.api.result import Result
 from coursemine.language import _
+from coursemine.render import formats
 from coursemine.web.courses.opened import OpenCourse
 from coursemine.web.policy import Request
 from coursemine.web.who import names
@@ -64,7 +65,7 @@ class Listing:
         if not person.email:
             return None
         greeting = _("Hello {name},", name=person.name) if person.name else _("Hello,")
-        work = ", ".join(row["missed_work"][-3:])
+        work = formats.names(row["missed_work"][-3:])
         catching_up = work and _("If you would like to catch up on {work}, I can help.", work=work)
         return self._mail(quote(person.email, safe="@"), greeting, catching_up)
 

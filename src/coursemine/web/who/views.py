@@ -1,47 +1,46 @@
-"""A teacher asks who is behind a count. The names exist for that one answer only."""
+"""A teacher's pages with names: who is behind a count, one student, and the choice of a roster."""
 
 from collections.abc import Sequence
-from datetime import timedelta
 
 from django.contrib import messages
+from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
-from django.http import HttpResponse
+from django.http import Http404, HttpResponse
 from django.shortcuts import redirect
-from django.utils import timezone
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_POST, require_safe
 
+from coursemine.analyses.attention.student import student_exhibits
 from coursemine.api.course import Course
 from coursemine.api.result import Result
-from coursemine.api.who import Roster, Whom, core_group_steps, who
+from coursemine.api.roster import Roster
+from coursemine.api.who import Whom, core_group_steps, who
 from coursemine.errors import CoursemineError, LimitError, SettingError
 from coursemine.language import _
 from coursemine.parameters import SERIES
 from coursemine.web.answers import attachment
-from coursemine.web.config import current
 from coursemine.web.courses.asked import Asked
 from coursemine.web.courses.opened import OpenCourse, warehouse
 from coursemine.web.courses.teacher import frame
-from coursemine.web.lti.models import Context, Grant
-from coursemine.web.models import TEACHER
 from coursemine.web.pages import page, told
 from coursemine.web.policy import Request
-from coursemine.web.sso import require_extra
+from coursemine.web.who import names
+from coursemine.web.who.lists import Listing
 from coursemine.web.who.models import Permission, Use
 
-LOG_KEPT = timedelta(days=365)
 _MOST_MEGABYTES = 20
 _PER_PAGE = 100
 
 
 def who_page(request: Request, course_id: int) -> HttpResponse:
     opened = OpenCourse.of(course_id)
-    allowed = not current().accounts or Permission.objects.exists()
+    allowed = names.is_allowed(request.reader, course_id)
     asked = Asked.by(request, opened, [SERIES])
     course, series = asked.course, asked.given.get("series", ())
-    service = _service(request, course_id)
     result, problem = None, None
     if request.method == "POST" and allowed:
         try:
-            result = _answer(request, opened, course, _whom(request, series), service)
+            result = _answer(request, opened, course, _whom(request, series))
         except CoursemineError as error:
             problem = told(request, error)
     if result and "download" in request.POST:
@@ -55,9 +54,41 @@ def who_page(request: Request, course_id: int) -> HttpResponse:
         allowed=allowed,
         population=course.population,
         steps=core_group_steps(course, series) if allowed else {},
-        service=service,
+        kept=names.kept_for(request.reader, opened),
         result=result,
         problem=problem,
+    )
+
+
+@require_POST
+def choose_roster(request: Request, course_id: int) -> HttpResponse:
+    if not names.is_allowed(request.reader, course_id):
+        raise PermissionDenied
+    if "forget" in request.POST:
+        names.forget(account=request.reader.signed_in.pk, course_id=course_id)
+    elif not _take_roster(request, OpenCourse.of(course_id)):
+        raise SettingError(_("Choose the file with the names."))
+    back = request.POST.get("next", "")
+    is_ours = url_has_allowed_host_and_scheme(back, None) and back.startswith("/")
+    return redirect(back) if is_ours else redirect("course", course_id, "attention")
+
+
+@require_safe
+def student_page(request: Request, course_id: int, student: str) -> HttpResponse:
+    opened = OpenCourse.of(course_id)
+    asked = Asked.by(request, opened, [])
+    result = asked.kept("attention", lambda: asked.answer("attention"), copies=2)
+    rows = result.rows.filter(student=student)
+    if rows.is_empty():
+        raise Http404
+    return page(
+        request,
+        "who/student.html",
+        **frame(request, opened, "attention"),
+        result=result,
+        row=rows.row(0, named=True),
+        exhibits=student_exhibits(asked.course.cohort, student),
+        listing=Listing(request, opened, _("One student's page"), [student]),
     )
 
 
@@ -65,6 +96,7 @@ def manage(request: Request) -> HttpResponse:
     if request.method == "POST":
         if "allow" not in request.POST:
             Permission.objects.all().delete()
+            names.forget()
         elif not Permission.objects.exists():
             Permission.objects.create()
         messages.success(request, _("The change is saved."))
@@ -72,10 +104,6 @@ def manage(request: Request) -> HttpResponse:
     uses = Paginator(Use.objects.order_by("-pk"), _PER_PAGE).get_page(request.GET.get("page"))
     allowed = Permission.objects.exists()
     return page(request, "who/manage.html", problem=None, allowed=allowed, uses=uses)
-
-
-def forget_old_uses() -> None:
-    Use.objects.filter(time__lt=timezone.now() - LOG_KEPT).delete()
 
 
 def _whom(request: Request, series: Sequence[str]) -> Whom:
@@ -89,41 +117,20 @@ def _whom(request: Request, series: Sequence[str]) -> Whom:
     return Whom() if kind == "all" else Whom(items=[request.POST["whom"].removeprefix("item:")])
 
 
-def _service(request: Request, course_id: int) -> Context | None:
-    """The platform's course whose roster service the reader may use.
-
-    Only for someone whom the platform itself has made this course's teacher.
-    """
-    own = Grant.objects.filter(account=request.reader.account, name=TEACHER)
-    own = own.filter(role__course_id=course_id, until__gt=timezone.now())
-    grant = own.exclude(context__roster_url="").first()
-    return grant.context if grant else None
-
-
-def _answer(
-    request: Request, opened: OpenCourse, course: Course, whom: Whom, service: Context | None
-) -> Result:
-    pseudonyms = warehouse().pseudonyms(opened.stored.source)
-    result = who(course, whom, _roster(request, service), pseudonyms)
-    Use.objects.create(
-        account=request.reader.signed_in.username,
-        course_id=opened.stored.id,
-        course=opened.stored.name,
-        question=result.population.description,
-        students=result.population.n,
-        from_service="roster" not in request.FILES,
-    )
+def _answer(request: Request, opened: OpenCourse, course: Course, whom: Whom) -> Result:
+    kept = _take_roster(request, opened) or names.kept_for(request.reader, opened)
+    if not kept or not kept.rosters:
+        raise SettingError((kept and kept.problem) or _("Choose the file with the names."))
+    result = who(course, whom, kept.rosters[0], warehouse().pseudonyms(opened.stored.source))
+    names.log_use(request.reader, opened, kept, result.population.description, result.population.n)
     return result
 
 
-def _roster(request: Request, service: Context | None) -> Roster:
-    if files := request.FILES.getlist("roster"):
-        if (files[0].size or 0) > _MOST_MEGABYTES << 20:
-            raise LimitError(_("A roster may hold {limit} MB.", limit=_MOST_MEGABYTES))
-        return Roster.from_bytes(files[0].name or "roster", files[0].read())
-    if not service:
-        raise SettingError(_("Choose the file with the names."))
-    require_extra()
-    from coursemine.web.lti import roster
-
-    return roster.as_roster(service, roster.members(service))
+def _take_roster(request: Request, opened: OpenCourse) -> names.Kept | None:
+    """Keep the roster that came with the request, if one did."""
+    if not (files := request.FILES.getlist("roster")):
+        return None
+    if (files[0].size or 0) > _MOST_MEGABYTES << 20:
+        raise LimitError(_("A roster may hold {limit} MB.", limit=_MOST_MEGABYTES))
+    roster = Roster.from_bytes(files[0].name or "roster", files[0].read())
+    return names.keep(request.reader, opened.stored.id, roster)
