@@ -25,12 +25,12 @@ MENUS = {
 }
 SECTIONS = {
     "findings": later("What stands out"),
-    "counted": later("Who was counted?"),
-    "use": later("What do students use, and when?"),
-    "same-students": later("Is it the same students each week?"),
+    "same-students": later("Who keeps up, and who stops coming?"),
     "results": later("How does use go with marks?"),
+    "use": later("What do students use, and when?"),
     "together": later("What is used together?"),
     "profiles": later("Which students reach which outcome?"),
+    "counted": later("Who was counted?"),
 }
 # The kinds of finding, the most useful first, each with its share of the risk of a false one.
 # The shares add up to less than `defaults.SIGNIFICANCE`, and each kind divides its own among all

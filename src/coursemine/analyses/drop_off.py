@@ -168,6 +168,7 @@ def drop_off_exhibits(cohort: Cohort, found: DropOff | None) -> list[Exhibit]:
             Table(with_week_names(cohort, found.weeks).select("week", *parts, "remaining")),
             columns(drawn, _("Students last seen that week"), max(last_weeks), parts),
             [] if found.is_chosen else ["stopped"],
+            folded=True,
         )
     ]
     if sentence := _last_activity(cohort, found) or "":
@@ -284,7 +285,7 @@ def _returning_exhibits(cohort: Cohort, timeline: Timeline) -> list[Exhibit]:
     parts = {"returning": (_("Also the week before"), DARK), "other": (_("New, or back"), ORANGE)}
     chart = columns(drawn, _("Students, out of {n}", n=cohort.n), cohort.n, parts)
     table = Table(with_week_names(cohort, term).select("week", "students", "returning"))
-    return [Exhibit("returning", _("From week to week"), sentence, table, chart)]
+    return [Exhibit("returning", _("From week to week"), sentence, table, chart, folded=True)]
 
 
 def _findings(cohort: Cohort, outcome: Outcome | None) -> list[Finding]:
@@ -354,7 +355,7 @@ def _in_report(cohort: Cohort, chosen: Chosen) -> Part:
     if not (cohort.activities and cohort.records.has_times):
         return Part()
     stopping = drop_off_exhibits(cohort, drop_off(cohort, chosen.outcome))
-    return Part([*_returning_exhibits(cohort, timeline(cohort)), *stopping])
+    return Part([*stopping, *_returning_exhibits(cohort, timeline(cohort))])
 
 
 _NOT_SEEN_SINCE = Parameter(

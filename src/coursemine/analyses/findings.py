@@ -17,9 +17,10 @@ from coursemine.analyses.analysis import (
     mark_setting,
     table,
 )
-from coursemine.analyses.summary import warnings
+from coursemine.analyses.summary import headline
 from coursemine.cohort.cohort import Cohort, once
 from coursemine.cohort.outcomes import Outcome, choose_outcome
+from coursemine.cohort.weeks import weeks
 from coursemine.language import _, later
 from coursemine.parameters import (
     MARK,
@@ -63,7 +64,7 @@ def finding_exhibits(cohort: Cohort, findings: list[Finding]) -> list[Exhibit]:
                 told.title,
                 told.sentence,
                 Table(figures, {"who": (_("Who"), "text"), "text": (_("Figure"), "text")}),
-                small_bars(told.bars, lead=told.lead),
+                small_bars(told.bars, lead=told.lead) if told.bars else None,
                 evidence=told.evidence,
                 action=told.action,
             )
@@ -95,32 +96,42 @@ def finding_rows(findings: list[Finding], exhibits: list[Exhibit]) -> pl.DataFra
     return table(rows, columns)
 
 
-def nothing_found() -> str:
-    return _(
-        "Nothing stands out beyond chance. With these students and files, every pattern that was "
-        "searched could be luck."
+def nothing_found(cohort: Cohort, outcome: Outcome | None) -> str:
+    """That there is no finding, with what was searched and what the files lacked."""
+    has_log = not weeks(cohort).is_empty()
+    searched = [
+        *([_("whether use, groups and other numbers go with the mark")] if outcome else []),
+        *([_("who stopped coming"), _("unused material")] if has_log else []),
+        *([_("what is used together")] if cohort.activities else []),
+    ]
+    return formats.sentences(
+        _("Nothing stands out beyond chance."),
+        searched and _("Searched: {topics}.", topics="; ".join(searched)),
+        not outcome and _("Without a mark to compare with, nothing is known of results."),
+        not has_log and _("Without a log, nothing is known of who came when."),
     )
 
 
 def _answer(cohort: Cohort, mark: str | None = None) -> Answer:
     outcome = choose_outcome(cohort, mark)
-    found = findings(cohort, outcome)
-    exhibits = finding_exhibits(cohort, found)
+    found, alarm = findings(cohort, outcome), headline(cohort)
+    exhibits, nothing = finding_exhibits(cohort, found), nothing_found(cohort, outcome)
     return Answer(
         finding_rows(found, exhibits),
-        lambda: exhibits or [Exhibit("findings", _("What stands out"), nothing_found())],
+        lambda: exhibits or [Exhibit("findings", _("What stands out"), nothing)],
         mark_setting(outcome),
-        notes=[None if found else nothing_found(), phrases.no_mark(cohort, outcome)],
+        {"headline": alarm},
+        [None if found else nothing, phrases.no_mark(cohort, outcome)],
     )
 
 
 def _in_report(cohort: Cohort, chosen: Chosen) -> Part:
-    found = findings(cohort, chosen.outcome)
+    if not (found := findings(cohort, chosen.outcome)):
+        return Part(lead=nothing_found(cohort, chosen.outcome))
     lead = _(
-        "Each of these is more than chance, even allowing for everything that was searched. "
-        "They say what goes with what, not what causes what."
+        "Each of these is a plain count, or more than chance even allowing for everything that "
+        "was searched. They say what goes with what, not what causes what."
     )
-    lead = formats.sentences(*warnings(cohort), lead if found else nothing_found())
     return Part(finding_exhibits(cohort, found), lead)
 
 

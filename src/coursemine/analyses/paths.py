@@ -167,9 +167,9 @@ def _in_report(cohort: Cohort, _chosen: Chosen) -> Part:
     if not cohort.activities or visits(cohort).is_empty():
         return Part()
     found = paths(cohort, cohort.activities, defaults.PATH_LENGTH)
-    return Part(
-        path_exhibits(replace(found, paths=found.paths.head(5), steps=found.steps.head(25)))
-    )
+    if found.steps.is_empty():
+        return Part()
+    return Part(path_exhibits(replace(found, paths=found.paths.head(5)))[:1])
 
 
 ANALYSIS = Analysis(

@@ -124,6 +124,23 @@ def warnings(cohort: Cohort) -> list[str]:
     return list(filter(None, said))
 
 
+def headline(cohort: Cohort) -> str | None:
+    """That the marks did not join, if most did not. Nothing else matters as much."""
+    data = cohort.data
+    holders = data.people["role"].gather(data.marks["person"].unique())
+    unmatched = int((holders == "unmatched").sum())
+    if 2 * unmatched <= len(holders):
+        return None
+    apart = [note for note in data.notes if note.template == NO_ONE_SHARED]
+    lost = _(
+        "The marks could not be tied to the students: {count} of the {all} people with a mark "
+        "match nobody in the course. So use cannot be compared with their marks.",
+        count=unmatched,
+        all=len(holders),
+    )
+    return formats.sentences(lost, apart and _for_all(apart))
+
+
 def _other_runs(cohort: Cohort) -> str | None:
     run, runs = cohort.records.run, cohort.records.runs
     if not run:
@@ -165,26 +182,31 @@ def _moment(data: CourseData, moment: datetime | None) -> str | int | None:
     return moment.replace(tzinfo=ZoneInfo(data.timezone) if data.timezone else None).isoformat()
 
 
-def _people(cohort: Cohort, summary: Summary) -> Exhibit:
+def people_sentence(cohort: Cohort) -> str:
+    found = summary(cohort)
     counted = _("Counted: {population}.", population=phrases.population(cohort))
-    idle = summary.never_active and ngettext(
+    idle = found.never_active and ngettext(
         "{count} of them never used the course, and still counts.",
         "{count} of them never used the course, and still count.",
-        summary.never_active,
+        found.never_active,
     )
-    others = sum(summary.left_out.values())
+    others = sum(found.left_out.values())
     left_out = others and ngettext(
         "{count} more person in the files is left out.",
         "{count} more people in the files are left out.",
         others,
     )
+    return formats.sentences(counted, idle, left_out)
+
+
+def _people(cohort: Cohort, summary: Summary) -> Exhibit:
     rows = [(_("counted"), summary.students)]
     rows += [(_("left out: {who}", who=word(why)), n) for why, n in summary.left_out.items()]
     return Exhibit(
         "people",
         _("People"),
-        formats.sentences(counted, idle, left_out),
-        Table(pl.DataFrame(rows, ["who", "people"], orient="row")) if others else None,
+        people_sentence(cohort),
+        Table(pl.DataFrame(rows, ["who", "people"], orient="row")) if summary.left_out else None,
     )
 
 

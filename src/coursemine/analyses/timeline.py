@@ -89,6 +89,7 @@ def _weeks(cohort: Cohort, weeks: pl.DataFrame, term: pl.DataFrame) -> Exhibit:
         formats.sentences(sentence, outside),
         Table(with_week_names(cohort, weeks).drop("in_term", "returning")),
         columns(drawn, _("Students, out of {n}", n=cohort.n), cohort.n),
+        folded=True,
     )
 
 
@@ -117,6 +118,7 @@ def _activity_weeks(cohort: Cohort, cells: pl.DataFrame, term: pl.DataFrame) -> 
         sentence,
         Table(with_week_names(cohort, peaks), {"week": (_("Busiest week"), "text")}),
         heat_map(cells, drawn, labels.to_list(), _("Students"), time_axis(labels, 8)),
+        folded=True,
     )
     return captioned(exhibit, _("Darker squares mean more students."), cut)
 
@@ -151,6 +153,7 @@ def _hours_exhibit(hours: pl.DataFrame) -> Exhibit:
         sentence,
         Table(by_day, {"hour": (_("Hour"), "text")}),
         hour_chart(hours, "students", _("Students")),
+        folded=True,
     )
 
 

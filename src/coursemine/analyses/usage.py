@@ -11,24 +11,27 @@ from coursemine.analyses.analysis import Analysis, Answer, Chosen, Part, Populat
 from coursemine.analyses.unused import HARDLY, hardly_used, unused_findings
 from coursemine.cohort.cohort import Cohort
 from coursemine.cohort.items import Item, by_kind
-from coursemine.cohort.names import Activity
+from coursemine.cohort.names import Activity, unknown
 from coursemine.cohort.weeks import weeks
 from coursemine.language import _, later, ngettext
+from coursemine.parameters import Parameter
 from coursemine.privacy.counts import axis_end, mask, masked_columns, with_masked
 from coursemine.render import formats
 from coursemine.render.charts.bars import bars, stacked_bars
 from coursemine.render.charts.base import DARK, GREY, MOST_ROWS, ORANGE
-from coursemine.render.document import Exhibit, Table, captioned
+from coursemine.render.document import Exhibit, Table
 
 _COLUMNS = {
     "activity label kind": str,
     "students viewed attempted first_try_passed first_try_failed first_try_unfinished": int,
     "submitted completed posted marked users others views": int,
-    "use_means state": str,
+    "use_means state section": str,
 }
 _ACTIONS = ("viewed", "attempted", "submitted", "completed", "posted")
 _SHOWN = (
+    "section",
     "label",
+    "share",
     "kind",
     "students",
     "viewed",
@@ -119,6 +122,7 @@ def _row(cohort: Cohort, activity: Activity, views: int) -> dict[str, Any]:
         "views": views if records.has_times and (views or count("viewed") == 0) else None,
         "use_means": main,
         "state": activity.state,
+        "section": cohort.data.activities["section"][activity.row],
     }
 
 
@@ -136,12 +140,25 @@ def _first_tries(cohort: Cohort, activity: Activity) -> dict[str, int]:
     }
 
 
+def in_order(cohort: Cohort, usage: pl.DataFrame, order: str | None) -> pl.DataFrame:
+    """The rows in the course's order, or by use. By default, by use if no file gives an order."""
+    activities = cohort.data.activities
+    has_order = activities["position"].count() or activities["section"].count()
+    is_short = usage.height <= MOST_ROWS and (
+        activities["lms_id"].count() or not cohort.records.has_times
+    )
+    if order == "course" or (not order and (has_order or is_short)):
+        return usage
+    return usage.sort("users", descending=True, nulls_last=True, maintain_order=True)
+
+
 def use_exhibits(cohort: Cohort, usage: pl.DataFrame) -> list[Exhibit]:
     known = usage.drop_nulls("users")
     if known.is_empty() or not cohort.n:
         return [Exhibit("usage", _("Use of each activity"), no_use(cohort) if cohort.n else "")]
     # Where the activities are too many to take in, their kinds give the picture.
-    kinds = [_kinds(cohort, usage_by_kind(cohort))] if known.height > MOST_ROWS else []
+    is_varied = known.height > MOST_ROWS and known["kind"].n_unique() > 1
+    kinds = [_kinds(cohort, usage_by_kind(cohort))] if is_varied else []
     return [_use(cohort, usage, known), *kinds, *_first_try_exhibits(cohort, usage)]
 
 
@@ -152,30 +169,29 @@ def no_use(cohort: Cohort) -> str:
 
 
 def _use(cohort: Cohort, usage: pl.DataFrame, known: pl.DataFrame) -> Exhibit:
-    drawn = known.filter(pl.col("users") > 0)
-    note = None
-    if drawn.height > MOST_ROWS:
-        # The ends of the list are what a teacher acts on; the middle is in the table.
-        ranked = drawn.sort("users", descending=True, maintain_order=True)
-        drawn = pl.concat([ranked.head(MOST_ROWS // 2), ranked.tail(MOST_ROWS // 2)])
-        note = _(
-            "The chart shows the {count} most used, then the {count} least used.",
-            count=MOST_ROWS // 2,
-        )
+    """Every activity: as a chart if they are few and in no sections, else as bars in the table."""
+    share = (pl.col("users") / (pl.col("users") + pl.col("others"))).fill_nan(None)
     texts = [
-        f"{users} ({formats.percent(users / (users + others))})"
-        for users, others in drawn.select("users", "others").rows()
+        f"{users} ({formats.percent(part or 0)})"
+        for users, part in known.select("users", share=share).rows()
     ]
-    values = drawn.select(name="label", value="users", text=pl.Series(texts, dtype=pl.String))
-    exhibit = Exhibit(
+    values = known.select(name="label", value="users", text=pl.Series(texts, dtype=pl.String))
+    is_drawn = known.height <= MOST_ROWS and not usage["section"].count()
+    headings = {
+        "section": (_("Section"), "text"),
+        "students": (_("Any use"), "count"),
+        "share": (_("Used by"), "percent"),
+    }
+    rows = usage.with_columns(share=share).select(_SHOWN)
+    return Exhibit(
         "usage",
         _("Use of each activity"),
         formats.sentences(_most_and_least(cohort, known), _unused(known), *_only_opened(known)),
-        Table(usage.select(_SHOWN), {"students": (_("Any use"), "count")}),
-        bars(values, _("Students, out of {n}", n=cohort.n), of=cohort.n) if drawn.height else None,
+        Table(rows, headings, whole=True, bars=None if is_drawn else "share"),
+        bars(values, _("Students, out of {n}", n=cohort.n), of=cohort.n) if is_drawn else None,
         ["use"],
+        folded=is_drawn,
     )
-    return captioned(exhibit, note)
 
 
 def _kinds(cohort: Cohort, kinds: pl.DataFrame) -> Exhibit:
@@ -213,7 +229,9 @@ def _most_and_least(cohort: Cohort, known: pl.DataFrame) -> str | None:
 
 def _unused(known: pl.DataFrame) -> str | None:
     # A label is read on the course page, so nobody ever opens it.
-    there = pl.col("state").ne_missing("deleted") & (pl.col("kind") != "label")
+    there = ~pl.col("state").is_in(["deleted", "hidden"]).fill_null(False) & (
+        pl.col("kind") != "label"
+    )
     unused = known.filter(there, students=0)["label"].to_list()
     return _("No student used {names}.", names=formats.names(unused)) if unused else None
 
@@ -265,6 +283,8 @@ def no_first_tries(cohort: Cohort) -> str | None:
     quizzes = [activity for activity in records.activities.entries if activity.kind == "quiz"]
     if not quizzes or any(records.can_tell("first_try", quiz) for quiz in quizzes):
         return None
+    if cohort.data.attempts.height and records.attempts.is_empty():
+        return _("There were no attempts in this period.")
     if any("first_try" in quiz.tells for quiz in quizzes):
         return _(
             "The files do not say which mark passes a quiz, so first tries cannot be judged.\n"
@@ -305,12 +325,14 @@ def _masked_exhibits(cohort: Cohort, rows: pl.DataFrame) -> list[Exhibit]:
     ]
 
 
-def _answer(asked: Cohort) -> Answer:
+def _answer(asked: Cohort, order: str | None = None) -> Answer:
+    if order not in (None, *_ORDER.choices):
+        raise unknown(str(order), list(_ORDER.choices))
     cohort = asked.enrolled
     rows = usage(cohort)
     return Answer(
-        rows,
-        lambda: use_exhibits(cohort, rows),
+        in_order(cohort, rows, order or "course"),
+        lambda: use_exhibits(cohort, in_order(cohort, rows, order)),
         beside={"kinds": usage_by_kind(cohort), "weeks": weeks(asked)},
         notes=[no_first_tries(asked)],
         population=Population.of(cohort),
@@ -330,14 +352,21 @@ def _masked(cohort: Cohort) -> Answer:
 def _in_report(cohort: Cohort, _chosen: Chosen) -> Part:
     if not cohort.activities:
         return Part(lead=no_use(cohort))
-    return Part(use_exhibits(cohort.enrolled, usage(cohort.enrolled)))
+    return Part(use_exhibits(cohort.enrolled, in_order(cohort, usage(cohort.enrolled), None)))
 
 
+_ORDER = Parameter(
+    "order",
+    label=later("Order"),
+    help="By default the course's own order, where the files give it.",
+    choices={"course": later("As in the course"), "use": later("Most used first")},
+)
 ANALYSIS = Analysis(
     later("Activities"),
     later("What do students use?"),
     "use",
     _answer,
+    [_ORDER],
     masked=_masked,
     section="use",
     in_report=_in_report,

@@ -1,13 +1,14 @@
 """The report: each listed analysis's part in its section, and how it was made."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 import polars as pl
 
 from coursemine import analyses
 from coursemine.analyses import phrases
 from coursemine.analyses.analysis import SECTIONS, Analysis, Chosen, Part, mark_setting, settings_of
-from coursemine.analyses.summary import summary
+from coursemine.analyses.summary import headline, people_sentence, summary, warnings
 from coursemine.cohort.cohort import Cohort
 from coursemine.cohort.outcomes import choose_outcome
 from coursemine.cohort.series import given_series
@@ -22,6 +23,7 @@ from coursemine.render.pdf import report_pdf
 from coursemine.render.spreadsheets import report_workbook
 from coursemine.version import VERSION
 
+_ON_FIRST_PAGE = 5
 _SETTINGS = {
     "timezone": later("Time zone"),
     "mark": later("Mark"),
@@ -44,7 +46,10 @@ def report(
     written = series if isinstance(series, str) else ",".join(series or ())
     options = {"series": written or None, **mark_setting(chosen.outcome)}
     with spelled_for("report"):
-        sections = [_section(key, cohort, chosen) for key in SECTIONS]
+        first, *sections = (_section(key, cohort, chosen) for key in SECTIONS)
+        alarm, counted = headline(cohort), _counted(cohort, chosen)
+    further = Section("further", _("Further findings"), first.exhibits[_ON_FIRST_PAGE:])
+    sections = [replace(first, exhibits=first.exhibits[:_ON_FIRST_PAGE]), further, *sections]
     sections.append(_method(cohort, settings_of(cohort) | options, again(options)))
     term = weeks(cohort).filter("in_term")["week"]
     return Report(
@@ -52,6 +57,8 @@ def report(
         _subtitle(cohort, term),
         _figures(cohort, len(term)),
         [section for section in sections if section.exhibits or section.lead],
+        counted,
+        alarm,
     )
 
 
@@ -90,6 +97,17 @@ def _subtitle(cohort: Cohort, term: pl.Series) -> str:
     first, last = (phrases.day(cohort, week) for week in (term[0], term[-1]))
     span = _("weeks of {first} to {last}", first=first, last=last)
     return f"{phrases.population(cohort)} · {span}"
+
+
+def _counted(cohort: Cohort, chosen: Chosen) -> str:
+    outcome = chosen.outcome
+    marked = outcome and _(
+        "Use is compared with {measure}, for which {count} have a result.",
+        measure=phrases.measure(outcome),
+        count=cohort.count_known(outcome.values, cohort.members),
+    )
+    others = [warning for warning in warnings(cohort) if warning not in (headline(cohort) or "")]
+    return formats.sentences(people_sentence(cohort.enrolled), marked, *others)
 
 
 def _figures(cohort: Cohort, term_weeks: int) -> list[tuple[str, str]]:

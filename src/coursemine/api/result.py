@@ -19,7 +19,7 @@ from coursemine.forking import refuses_forks
 from coursemine.language import _
 from coursemine.render.document import Exhibit, Table
 from coursemine.render.spreadsheets import Sheet, csv_text, workbook
-from coursemine.render.terminal import exhibits_text
+from coursemine.render.terminal import exhibits_text, screen_width
 
 FORMATS = ("table", "csv", "json", "xlsx", "parquet")
 TABLE_ROWS = 60
@@ -48,6 +48,11 @@ class Result:
         """The result in sentences, charts and readable tables."""
         return self.show() if self.show else [Exhibit("rows", "", "", Table(self.rows, raw=True))]
 
+    @property
+    def about(self) -> list[str]:
+        """The course, the students and the period, as lines of a download."""
+        return list(filter(None, [self.settings.get("course"), self.population.description]))
+
     def __getattr__(self, name: str) -> Any:
         if name in self.__dict__.get("beside", ()):
             return self.beside[name]
@@ -69,16 +74,15 @@ class Result:
 
     def to_xlsx(self) -> bytes:
         tables = {"rows": self.rows, **self.beside}
-        sheets = [Sheet(name, t) for name, t in tables.items() if isinstance(t, pl.DataFrame)]
+        sheets = [Sheet.of(name, t) for name, t in tables.items() if isinstance(t, pl.DataFrame)]
         about = [("population", self.population.description), ("complete", _json(self.complete))]
         about += [(name, _json(value)) for name, value in self.settings.items()]
         about += [("note", note) for note in self.notes]
-        return workbook(
-            [*sheets, Sheet("about", pl.DataFrame(about, ["name", "value"], orient="row"))]
-        )
+        return workbook([*sheets, Sheet("about", ["name", "value"], about)])
 
     def to_text(self, most_rows: int | None = TABLE_ROWS) -> str:
-        return exhibits_text(self.population.description, self.exhibits, most_rows)
+        """The result for a terminal, whose width its tables fit."""
+        return exhibits_text(self.population.description, self.exhibits, most_rows, screen_width())
 
     def to_bytes(self, format: str) -> bytes:
         if format == "xlsx":
@@ -87,7 +91,7 @@ class Result:
             self.rows.write_parquet(content := io.BytesIO())
             return content.getvalue()
         if format == "table":
-            return self.to_text(None).encode()
+            return exhibits_text(self.population.description, self.exhibits).encode()
         return (self.to_csv() if format == "csv" else self.to_json()).encode()
 
     def save(self, path: str | PathLike[str]) -> None:

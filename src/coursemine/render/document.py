@@ -55,6 +55,8 @@ class Table:
     rows: pl.DataFrame
     columns: Mapping[str, tuple[str, Style]] = field(default_factory=dict)
     raw: bool = False  # the columns are the user's own, as from a query
+    whole: bool = False  # every row is shown and printed, however many there are
+    bars: str | None = None  # a column of shares, each of which is also drawn as a bar
 
     @property
     def keys(self) -> list[str]:
@@ -74,8 +76,9 @@ class Table:
     def numeric(self) -> list[bool]:
         return [self.rows.schema[key].is_numeric() for key in self.keys]
 
-    def is_coded(self, key: str) -> bool:
-        return self._column(key)[1] == "word"
+    @property
+    def bar_column(self) -> int | None:
+        return self.keys.index(self.bars) if self.bars and self.bars in self.keys else None
 
     def cells(self, most: int | None = None) -> list[list[str]]:
         styles = {key: self._column(key)[1] for key in self.keys}
@@ -114,9 +117,14 @@ class Exhibit:
     table: Table | None = None
     chart: Chart | None = None
     terms: Sequence[str] = ()
-    folded: bool = False  # the table is detail, which a page shows on request
+    folded: bool = False  # the table is detail, shown on request, and not printed beside a chart
     evidence: str | None = None  # the key of the exhibit that backs this one
     action: str = ""  # of a finding: what to look at or try
+
+    @property
+    def is_printed(self) -> bool:
+        """Whether paper has its table. The workbook has every one."""
+        return bool(self.table and self.table.keys) and not (self.folded and self.chart)
 
     @property
     def explanations(self) -> list[tuple[str, str]]:
@@ -137,7 +145,9 @@ class Report:
     title: str
     subtitle: str
     figures: Sequence[tuple[str, str]]  # headline numbers, each with its caption
-    sections: Sequence[Section]
+    sections: Sequence[Section]  # the first has the findings, and shares the first page
+    counted: str = ""  # who was counted, in a sentence or two
+    headline: str | None = None  # what is so wrong with the files that it must be read first
 
     @property
     def exhibits(self) -> list[Exhibit]:

@@ -120,6 +120,16 @@ def sentences(*parts: object) -> str:
     return " ".join(part for part in parts if part and isinstance(part, str))
 
 
+def decimal_mark() -> str:
+    return _separators(language()).get(ord("."), ".")
+
+
+def unformatted(figure: str) -> str:
+    """A number that `number` wrote, as Python reads it."""
+    group = _separators(language()).get(ord(","), ",")
+    return figure.replace(group, "").replace(decimal_mark(), ".").replace("−", "-")
+
+
 @cache
 def _separators(locale: str) -> dict[int, str]:
     if locale == "en":  # as Python writes them, with no wait for Babel

@@ -17,7 +17,10 @@ def report_pdf(report: Report) -> bytes:
         "kicker": _("How students used the course"),
         "title": report.title,
         "subtitle": report.subtitle,
+        "headline": report.headline,
         "figures": report.figures,
+        "counted": report.counted,
+        "to_try": _("What to try"),
         "sections": [
             {
                 "title": section.title,
@@ -37,17 +40,21 @@ def _exhibit(report: Report, exhibit: Exhibit) -> dict[str, Any]:
     return {
         "title": exhibit.title,
         "sentence": exhibit.sentence,
+        "action": exhibit.action,
         "finding": exhibit.evidence is not None,
         "svg": exhibit.chart.svg if exhibit.chart else None,
-        "table": _table(exhibit.table) if exhibit.table and exhibit.table.keys else None,
+        "table": _table(exhibit.table) if exhibit.table and exhibit.is_printed else None,
         "terms": report.explanations(exhibit),
     }
 
 
 def _table(table: Table) -> dict[str, Any]:
+    most = table.rows.height if table.whole else PRINTED_ROWS
     return {
         "headings": table.headings,
         "numeric": table.numeric,
-        "cells": table.cells(PRINTED_ROWS),
-        "note": table.cut_note(PRINTED_ROWS) if table.rows.height > PRINTED_ROWS else None,
+        "cells": table.cells(most),
+        "bar_column": table.bar_column,
+        "bars": table.rows[table.bars].to_list() if table.bars else None,
+        "note": table.cut_note(most) if table.rows.height > most else None,
     }

@@ -13,8 +13,7 @@ from coursemine.api.result import Result
 from coursemine.errors import LimitError, SettingError, UnaskedError
 from coursemine.language import language
 from coursemine.render.charts import pictures
-from coursemine.render.document import Exhibit
-from coursemine.render.spreadsheets import Sheet, csv_text, workbook
+from coursemine.render.spreadsheets import exhibits_csv, exhibits_workbook
 from coursemine.web.background import StillWorkingError, awaited, is_poll
 from coursemine.web.pages import Template, page
 from coursemine.web.policy import Request
@@ -89,26 +88,17 @@ def _with_exhibits(result: Result) -> Result:
 
 def _content(result: Result, file: str) -> bytes | str:
     key, _dot, form = file.partition(".")
-    if key == "all" and form in ("csv", "json", "xlsx"):
-        return _for_excel(result.to_csv()) if form == "csv" else result.to_bytes(form)
-    exhibit = next((one for one in result.exhibits if one.key == key), None)
-    if exhibit and (content := _of_exhibit(exhibit, form)):
-        return content
+    if file == "all.json":
+        return result.to_json()
+    exhibits = [one for one in result.exhibits if key in ("all", one.key)]
+    if key == "all" or (exhibits and exhibits[0].table):
+        if form == "csv":
+            return _for_excel(exhibits_csv(exhibits, result.about))
+        if form == "xlsx":
+            return exhibits_workbook(exhibits, result.about)
+    if key != "all" and exhibits and exhibits[0].chart and form in pictures.FORMS:
+        return pictures.picture(exhibits[0].chart, form, language())
     raise Http404
-
-
-def _of_exhibit(exhibit: Exhibit, form: str) -> bytes | str | None:
-    if exhibit.chart and form in pictures.FORMS:
-        return pictures.picture(exhibit.chart, form, language())
-    if exhibit.table and form == "csv":
-        return _for_excel(csv_text(exhibit.table.rows))
-    if exhibit.table and form == "xlsx":
-        table, above = (
-            exhibit.table,
-            list(filter(None, [exhibit.title, exhibit.sentence])),
-        )
-        return workbook([Sheet(exhibit.key, table.rows.select(table.keys), table.headings, above)])
-    return None
 
 
 def _for_excel(text: str) -> bytes:

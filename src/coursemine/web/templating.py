@@ -20,6 +20,8 @@ from coursemine.render.charts import pictures
 from coursemine.render.words import word
 from coursemine.version import VERSION
 from coursemine.web.courses.one_rule import RuleInFull
+from coursemine.web.models import SavedAnalysis
+from coursemine.web.policy import Request
 from coursemine.web.upload.fields import needs_pass_mark
 
 _drawn: WeakKeyDictionary[Result, tuple[str, str]] = WeakKeyDictionary()
@@ -40,6 +42,7 @@ def environment(**options: Any) -> Environment:
         static=lambda name: f"{static(name)}?v={VERSION}",
         get_messages=get_messages,
         changed_query=changed_query,
+        saved_here=saved_here,
         drawn_once=drawn_once,
         PASS_MARKS=PASS_MARKS,
         quote=quote,
@@ -58,6 +61,12 @@ def changed_query(request: HttpRequest, **changes: str | list[str]) -> str:
     for name, value in changes.items():
         query.setlist(name, [value] if isinstance(value, str) else value)
     return f"{request.path}?{query.urlencode()}"
+
+
+def saved_here(request: Request) -> SavedAnalysis | None:
+    """This page with these choices, if the reader has saved it."""
+    own = SavedAnalysis.objects.filter(account=request.reader.account)
+    return own.filter(address=request.get_full_path()).first()
 
 
 def drawn_once(result: Result, address: str, caller: Callable[[], str]) -> str:

@@ -79,15 +79,13 @@ def _verdicts(groups: list[CoreGroup]) -> pl.DataFrame:
 
 
 def _in_report(cohort: Cohort, chosen: Chosen) -> Part:
-    """The most used series and that of a finding in full, and a line for each of the others."""
+    """The series of a finding, or else the most used, in full. The others get a line each."""
     if not cohort.activities:
         return Part()
     series = chosen_series(cohort, chosen.series)
-    shown = {one.name: one for one in series[:1]}
-    for finding in all_findings(cohort, chosen.outcome):
-        if finding.kind == "core_group":
-            shown.setdefault(finding.facts["group"].name, finding.facts["group"].series)
-    found = core_groups(cohort, list(shown.values()), chosen.outcome)
+    told = {item for found in all_findings(cohort, chosen.outcome) if found.page == "core-group" for item in found.items}
+    named = [one for one in series if told & set(one.items)]
+    found = core_groups(cohort, named or series[:1], chosen.outcome)
     every = _verdicts([CoreGroup(cohort, one) for one in series])
     return Part(
         [

@@ -27,7 +27,7 @@ from coursemine.render.document import Exhibit, Table
 _MOST_SERIES = 6
 _MOST_POINTS = 10  # of each series, at which it is tested
 _SMALLEST_GAP = 0.5  # standard deviations, between those who did most and least
-_COLUMNS = {"until": str, "due": int, "done": str, "students marked": int, "mean": float}
+_COLUMNS = {"until done": str, "mean": float, "students marked": int}
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,6 +159,10 @@ def _work(found: KeepingUp, point: Point) -> str:
     return _("the activities that most of the class used")
 
 
+def _done(band: Band, point: Point) -> str:
+    return _("{done} of {due} done", done=band.span, due=len(point.due))
+
+
 def _day(cohort: Cohort, week: float) -> str:
     return phrases.day(cohort, monday(week + 6 / 7))
 
@@ -227,7 +231,7 @@ def _tell(cohort: Cohort, finding: Finding) -> Told:
         action = _action(point, bands[0], work, week)
     same = found.series and CoreGroup(cohort, found.series).run.verdict == "core_group"
     core = same and _("It is largely the same students who keep doing this series: a core group.")
-    names = [_("{done} of {due} done", done=band.span, due=len(point.due)) for band in bands]
+    names = [_done(band, point) for band in bands]
     sentence = formats.sentences(_sentence(cohort, outcome, found), core)
     return Told(title, sentence, action, "keeping-up", band_bars(bands, found.shown, names))
 
@@ -256,15 +260,14 @@ def keeping_up_exhibits(cohort: Cohort, outcome: Outcome | None) -> list[Exhibit
     points = found.points[:1] + ([] if cohort.is_handed_on else found.points[1:][-1:])
     results = [_fared(cohort, outcome, found, point) for point in points]
     rows = [
-        {"until": point.week and _day(cohort, point.week), "due": len(point.due)}
-        | {"done": band.span, "students": band.students, **band.fared.columns()}
+        {"until": point.week and _day(cohort, point.week)}
+        | {"done": _done(band, point), "students": band.students, **band.fared.columns()}
         for point, bands in zip(points, results, strict=True)
         for band in bands
     ]
     headings = {
         "until": (_("By"), "text"),
-        "due": (_("Activities so far"), "count"),
-        "done": (_("Done"), "text"),
+        "done": (_("Who"), "text"),
         "mean": phrases.result_column(found.shown),
     }
     listed = not found.series and _(

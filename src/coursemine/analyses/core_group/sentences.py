@@ -20,7 +20,7 @@ _RULES = (
     *("label", "students", "local_confidence", "local_chance", "global_confidence"),
     *("global_chance", "local_lift", "local_cosine", "local_correlation", "step"),
 )
-_MOVES = ("label", "students", "either", "left", "joined", "left_core", "left_core_mean")
+_MOVES = ("label", "left_core", "left_core_mean", "students", "either", "left", "joined")
 _TRENDS = {
     "falling": later("Use falls, from {students} at {first} to {count} at {last}."),
     "steady": later("Use is steady, with {students} at {first} and {count} at {last}."),
@@ -190,7 +190,7 @@ def _marks(group: CoreGroup, marks: pl.DataFrame, outcome: Outcome) -> Exhibit:
         measure=phrases.measure_title(outcome),
         figures="; ".join(figures),
     )
-    rows = marks.select(pl.Series("who", names), "students", "marked", "mean", ABOUT)
+    rows = marks.select(pl.Series("who", names), "mean", "students", "marked", ABOUT)
     drawn = rows.drop_nulls("mean").head(MOST_ROWS).select(name="who", value="mean")
     texts = pl.Series([phrases.result(outcome, row["mean"]) for row in shown[:MOST_ROWS]])
     return Exhibit(
@@ -200,6 +200,7 @@ def _marks(group: CoreGroup, marks: pl.DataFrame, outcome: Outcome) -> Exhibit:
         Table(rows, {"mean": phrases.result_column(outcome)}),
         bars(drawn.with_columns(text=texts), phrases.measure_title(outcome)),
         ["withheld"],
+        folded=True,
     )
 
 

@@ -28,7 +28,7 @@ from coursemine.parameters import (
 )
 from coursemine.render.document import Exhibit
 
-_MOST_RULES, _MOST_ENTROPIES, _MOST_CURVES = 12, 5, 2
+_MOST_RULES, _MOST_ENTROPIES, _MOST_CURVES = 8, 5, 2
 
 
 def _answer(cohort: Cohort, target: str, **settings: Any) -> Answer:
@@ -77,9 +77,8 @@ def _in_report(cohort: Cohort, chosen: Chosen) -> Part:
         name=name,
     )
     exhibits = sentences.fuzzy_exhibits(found)
-    # A log's report is long already, and each chart takes time to draw.
-    if cohort.records.has_times:
-        return Part(exhibits + sentences.curve_exhibits(found, 1), lead)
+    if cohort.records.has_times:  # a log's report is long already
+        return Part(exhibits, lead)
     exhibits += sentences.entropy_exhibits(found, _MOST_ENTROPIES)
     return Part(exhibits + sentences.curve_exhibits(found, _MOST_CURVES), lead)
 

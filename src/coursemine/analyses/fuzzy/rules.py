@@ -1,5 +1,7 @@
 """Rules for the target, each with its entropy, and the decision among them."""
 
+from coursemine.cohort.restating import is_cut_from_a_mark
+
 import math
 import re
 from collections.abc import Sequence
@@ -11,7 +13,7 @@ import polars as pl
 
 from coursemine import defaults
 from coursemine.analyses.analysis import named, table
-from coursemine.analyses.fuzzy.columns import Label, labels_of, own_columns
+from coursemine.analyses.fuzzy.columns import Column, Label, labels_of, own_columns
 from coursemine.analyses.fuzzy.evidence import Evidence, measured, shortlist
 from coursemine.analyses.fuzzy.students import Columns, Layout, Students
 from coursemine.analyses.rules.search import sharing_a_topic
@@ -279,6 +281,8 @@ def overview(cohort: Cohort, outcome: Outcome | None) -> FuzzyRules | None:
         columns = Columns(cohort, target, Layout())
         # Leave out single activities and groups, which the rest of the report is about.
         columns.all = [column for column in columns.all if not column.is_yes_or_no]
+        if outcome:
+            columns.all = [column for column in columns.all if not _is_a_result(cohort, column)]
         students = columns.students()
     except SettingError:
         return None
@@ -291,6 +295,11 @@ def overview(cohort: Cohort, outcome: Outcome | None) -> FuzzyRules | None:
         except LimitError:
             continue
     return None
+
+
+def _is_a_result(cohort: Cohort, column: Column) -> bool:
+    """Whether the column is cut from a mark, as a letter is, so that its rules say nothing."""
+    return bool(column.items) and is_cut_from_a_mark(cohort, [item.values for item in column.items])
 
 
 def _last_column(cohort: Cohort) -> str | None:

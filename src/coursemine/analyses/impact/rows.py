@@ -11,7 +11,7 @@ import polars as pl
 from coursemine.analyses.analysis import (
     table,
 )
-from coursemine.analyses.impact.adjusting import adjusting
+from coursemine.analyses.impact.adjusting import adjusting, free_kinds
 from coursemine.cohort.cohort import Cohort, once
 from coursemine.cohort.items import Item, kinds_of_student
 from coursemine.cohort.outcomes import Outcome
@@ -51,7 +51,7 @@ def impact(cohort: Cohort, outcome: Outcome, chosen: Sequence[Item] = ()) -> Imp
 @once
 def _usual(cohort: Cohort, outcome: Outcome) -> Impact:
     activities = [[item] for item in cohort.activities]
-    return _impact(cohort, outcome, activities + kinds_of_student(cohort.records))
+    return _impact(cohort, outcome, activities + free_kinds(cohort, outcome))
 
 
 def _impact(cohort: Cohort, outcome: Outcome, sets: list[list[Item]]) -> Impact:

@@ -18,6 +18,7 @@ from coursemine.render.charts.dots import differences
 from coursemine.render.document import ABOUT, Exhibit, Table, captioned
 
 _GAPS = ("difference", "adjusted_difference", "low", "high")
+_MOST_DRAWN = 25
 _IMPACT = ("label", "users", "marked", "mean", "mean_others", *_GAPS)
 
 
@@ -34,6 +35,11 @@ def impact_exhibits(found: Impact) -> list[Exhibit]:
     rows = found.rows.with_columns(
         label=pl.Series(list(map(phrases.label, found.by_item)), dtype=pl.String)
     )
+    sureness = pl.col("adjusted_difference").abs() / (pl.col("high") - pl.col("low"))
+    if rows.height > MOST_ROWS:  # what is cut short in print should be what says least
+        rows = rows.sort(
+            sureness.fill_nan(0), descending=True, nulls_last=True, maintain_order=True
+        )
     table = Table(rows.select(*_IMPACT, ABOUT), {**columns, **means})
     drawn = rows.drop_nulls("difference").filter(~pl.col("earns_mark"))
     sentence = formats.sentences(
@@ -41,11 +47,10 @@ def impact_exhibits(found: Impact) -> list[Exhibit]:
     )
     if drawn.is_empty():
         return [Exhibit("impact", title, sentence, table, terms=["withheld"])]
-    sureness = pl.col("adjusted_difference").abs() / (pl.col("high") - pl.col("low"))
-    cut = drawn.height > MOST_ROWS and _(
-        "The chart shows the {count} clearest differences.", count=MOST_ROWS
+    cut = drawn.height > _MOST_DRAWN and _(
+        "The chart shows the {count} clearest differences.", count=_MOST_DRAWN
     )
-    drawn = drawn.sort(sureness, descending=True, nulls_last=True).head(MOST_ROWS)
+    drawn = drawn.sort(sureness.fill_nan(0), descending=True, nulls_last=True).head(_MOST_DRAWN)
     drawn = drawn.sort("adjusted_difference", "difference", descending=True, nulls_last=True)
     if "difference_about" in drawn:  # a dot cannot say how far off a rounded figure may be
         is_close = pl.col("difference_about").fill_null(0) == 0

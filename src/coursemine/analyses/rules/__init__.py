@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import asdict, replace
+from itertools import islice
 from typing import Any
 
 import polars as pl
@@ -16,7 +17,7 @@ from coursemine.analyses.analysis import (
 )
 from coursemine.analyses.findings import findings as all_findings
 from coursemine.analyses.rules import sentences
-from coursemine.analyses.rules.findings import rule_evidence, rule_findings
+from coursemine.analyses.rules.findings import in_one_visit, rule_evidence, rule_findings
 from coursemine.analyses.rules.search import (
     Search,
     closest_pairs,
@@ -39,7 +40,7 @@ from coursemine.parameters import (
     Parameter,
 )
 
-_MOST_IN_REPORT = 12
+_MOST_IN_REPORT = 6
 
 
 def _answer(
@@ -83,19 +84,24 @@ def _in_report(cohort: Cohort, chosen: Chosen) -> Part:
     rules, evidence = closest_pairs(cohort), rule_evidence(all_findings(cohort, chosen.outcome))
     if rules.rows.is_empty():
         return Part(evidence, _("No two things are shared by enough students to make a rule."))
-    lead = _(
-        "A rule says that students who did one thing mostly did another too. It is judged by "
-        "cosine first, then by lift. These are the pairs that are most closely linked."
-    )
     pair = pl.concat_list("antecedent", "consequent").list.sort()
-    strongest = rules.rows.filter(pair.is_first_distinct()).head(_MOST_IN_REPORT)
-    exhibits = [
-        *sentences.rule_exhibits(replace(rules, rows=strongest)),
-        *evidence,
-        sentences.typical_values(),
-        *sentences.survey_exhibits(rules),
-    ]
-    return Part(exhibits, lead)
+    linked = pl.col("verdict").is_in(["both", "lift_only"]) & pl.col("keep")
+    pairs = rules.rows.filter(linked, pair.is_first_distinct())
+    sides = pairs.select(pl.col("antecedent", "consequent").list.first()).rows()
+    apart = (
+        place
+        for place, (left, right) in enumerate(sides)
+        if not in_one_visit(cohort, rules.items[left], rules.items[right])
+    )
+    strongest = pairs[list(islice(apart, _MOST_IN_REPORT))]
+    if strongest.is_empty():
+        return Part(evidence)
+    lead = _(
+        "A rule says that students who did one thing mostly did another too. These are the most "
+        "closely linked pairs, without those that are opened in one visit."
+    )
+    listed = sentences.rule_exhibits(replace(rules, rows=strongest))
+    return Part([*evidence, *listed, sentences.typical_values()], lead)
 
 
 _PARAMETERS = [

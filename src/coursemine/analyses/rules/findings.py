@@ -89,7 +89,7 @@ class _Pairs:
             # In a log, a whole cluster is one topic, or one way through the course.
             if companions and presence(self.cohort).is_timed:
                 continue
-            if not self._in_one_visit(*pair) and self._holds_among_equals(left, right):
+            if not in_one_visit(self.cohort, *pair) and self._holds_among_equals(left, right):
                 facts = row | {"companions": companions}
                 yield Finding("rule", _tell, pair, row["p_value"], facts, self.tests)
 
@@ -98,11 +98,6 @@ class _Pairs:
             return False
         is_sure = row["confidence"] > 0.5 and row["confidence"] - _without(row) >= _SMALLEST_GAP
         return bool(is_sure and row["count"] >= self.cohort.min_group)
-
-    def _in_one_visit(self, *pair: Item) -> bool:
-        """Whether many of the students with both first used them on one day."""
-        one, other = (presence(self.cohort).first_days(item) // 1 for item in pair)
-        return bool(3 * (one == other).sum() > (~np.isnan(one + other)).sum())
 
     def _holds_among_equals(self, left: int, right: int) -> bool:
         """Whether it holds among equally active students of one timetable who were there."""
@@ -123,6 +118,12 @@ class _Pairs:
         """Other activities that are so close to the pair that their rules would repeat it."""
         close = np.flatnonzero(self.closeness[list(pair)].max(axis=0) > _CLOSE)
         return [self.items[at] for at in close if at not in pair and self.items[at].activity]
+
+
+def in_one_visit(cohort: Cohort, *pair: Item) -> bool:
+    """Whether many of the students with both first used them on one day."""
+    one, other = (presence(cohort).first_days(item) // 1 for item in pair)
+    return bool(3 * (one == other).sum() > (~np.isnan(one + other)).sum())
 
 
 def _without_plain_reason(cohort: Cohort, items: list[Item]) -> np.ndarray:

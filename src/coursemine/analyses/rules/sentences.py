@@ -108,7 +108,9 @@ def typical_values() -> Exhibit:
         "doubled": (_("Lift with 100 more"), lambda lift: formats.number(lift, 2)),
     }
     table = Table(alone.with_columns(doubled=doubled), columns)
-    return Exhibit("typical-values", _("Typical values of cosine and lift"), sentence, table)
+    return Exhibit(
+        "typical-values", _("Typical values of cosine and lift"), sentence, table, folded=True
+    )
 
 
 def remarks(rules: Rules) -> list[str]:

@@ -10,7 +10,7 @@
   lang: report.language,
 )
 #show heading.where(level: 1): it => block(
-  width: 100%, above: 22pt, inset: (top: 9pt), stroke: (top: 1.2pt + dark), sticky: true,
+  width: 100%, above: 16pt, inset: (top: 9pt), stroke: (top: 1.2pt + dark), sticky: true,
   text(size: 14pt, it.body),
 )
 #show heading.where(level: 2): set text(size: 10.5pt)
@@ -20,22 +20,34 @@
 #let figures(data) = {
   set text(size: 7.5pt, hyphenate: true)
   table(
-    columns: data.headings.len(),
+    // In a wide table, long headings would otherwise squeeze the names.
+    columns: data.numeric.map(numeric => if data.headings.len() < 8 { auto } else if numeric { 1fr } else { 3fr }),
     align: data.numeric.map(numeric => if numeric { right } else { left }),
-    inset: (x: 4pt, y: 3pt),
+    inset: (x: 4pt, y: 2.4pt),
     stroke: (bottom: 0.4pt + line-colour, rest: none),
     fill: (_, row) => if row == 0 { tint },
     table.header(..data.headings.map(strong)),
-    ..data.cells.flatten(),
+    ..data.cells.enumerate().map(((row, cells)) => cells.enumerate().map(((column, cell)) => {
+      cell
+      if column == data.bar_column and data.bars.at(row) != none {
+        h(4pt)
+        box(width: 22mm, height: 5pt, fill: tint, align(left, rect(width: data.bars.at(row) * 100%, height: 5pt, fill: dark)))
+      }
+    })).flatten(),
   )
   if data.note != none { text(fill: muted, data.note) }
 }
 
 #let finding(exhibit) = block(
-  breakable: false, inset: 9pt, stroke: (left: 2.5pt + dark, rest: 0.5pt + line-colour),
+  breakable: false, spacing: 7pt, inset: 8pt, stroke: (left: 2.5pt + dark, rest: 0.5pt + line-colour),
   grid(
-    columns: (1fr, 58mm), gutter: 5mm, align: horizon,
-    [#heading(level: 2, exhibit.title) #exhibit.sentence], chart(exhibit, width: 100%),
+    columns: (1fr, 50mm), gutter: 4mm, align: horizon,
+    [
+      #heading(level: 2, exhibit.title)
+      #text(size: 9pt, exhibit.sentence)
+      #block(above: 6pt, width: 100%, fill: tint, inset: 4pt, text(size: 9pt)[*#report.to_try:* #exhibit.action])
+    ],
+    if exhibit.svg != none { chart(exhibit, width: 100%) },
   ),
 )
 
@@ -44,7 +56,7 @@
     heading(level: 2, exhibit.title)
     par(exhibit.sentence)
     if exhibit.svg != none {
-      layout(room => chart(exhibit, width: calc.min(room.width, measure(chart(exhibit)).width * 0.9)))
+      layout(room => chart(exhibit, width: calc.min(room.width, measure(chart(exhibit)).width * 0.8)))
     }
   })
   if exhibit.table != none { figures(exhibit.table) }
@@ -57,6 +69,10 @@
 #block(above: 8pt, text(size: 20pt, weight: "bold", report.title))
 #text(fill: muted, report.subtitle)
 
+#if report.headline != none {
+  block(width: 100%, fill: rgb("#fcebe9"), inset: 9pt, stroke: (left: 2.5pt + rgb("#a3261b")), text(size: 11pt, weight: "bold", report.headline))
+}
+
 #grid(
   columns: (1fr,) * calc.max(report.figures.len(), 1), gutter: 3mm,
   ..report.figures.map(((figure, caption)) => block(width: 100%, fill: tint, inset: 8pt, radius: 4pt)[
@@ -64,7 +80,10 @@
   ]),
 )
 
-#for section in report.sections {
+#report.counted
+
+#for (place, section) in report.sections.enumerate() {
+  if place == 1 and report.sections.at(0).exhibits != () { pagebreak(weak: true) }
   heading(level: 1, section.title)
   if section.lead != "" { block(sticky: section.exhibits != (), text(fill: muted, section.lead)) }
   for exhibit in section.exhibits { if exhibit.finding { finding(exhibit) } else { point(exhibit) } }

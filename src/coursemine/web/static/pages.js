@@ -35,6 +35,12 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
   for (const [name, value] of given) detail.formData.append(name, value);
 });
 
+// The filters are replaced along with the answer, and stay as open or closed as they were.
+document.addEventListener("htmx:oobBeforeSwap", ({ detail }) => {
+  const fresh = detail.target.id === "filters" && detail.fragment.querySelector("#filters");
+  if (fresh) fresh.open ||= detail.target.open;
+});
+
 document.addEventListener("htmx:sendError", () => (byId("offline").hidden = false));
 document.addEventListener("htmx:afterSwap", ({ target }) => {
   byId("offline").hidden = true;
