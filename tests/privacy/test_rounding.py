@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from coursemine.privacy.marks import _rounded
+from coursemine.render import formats
 
 
 @pytest.mark.parametrize("usual", range(110, 140, 3))
@@ -20,3 +21,12 @@ def test_a_rounded_share_stays_on_its_scale(passed, share):
     shown = _rounded(np.full(5, share), everyones)
     assert 0 <= shown <= 1
     assert abs(shown - share) <= 0.1 + 1e-9
+
+
+def test_a_rounded_mean_says_how_far_off_it_may_be_where_that_could_mislead():
+    everyones = np.random.default_rng(0).normal(60, 15, 200).clip(0, 100)
+    for size in (5, 9, 20, 150):
+        shown = _rounded(everyones[:size], everyones)
+        assert abs(shown - everyones[:size].mean()) <= (shown.within or everyones.std() / 4)
+        assert ("±" in formats.number(shown, 1)) == (size < 20)
+    assert formats.percent(formats.About(60, 10) / 100) == "about 60% (±10)"

@@ -4,12 +4,13 @@ from html.parser import HTMLParser
 
 import numpy as np
 import openpyxl
+import polars as pl
 import pypdf
 import pytest
 
 import coursemine as cm
 from coursemine.render import formats
-from tests.made_up import course, from_matrix
+from tests.made_up import course, frame, from_matrix
 
 HOSTILE = ["=1+1", "<b>x</b>", "a'; --", '#read("x") $y$ {z}', "bell\x07\x1b[31m"]
 
@@ -65,12 +66,12 @@ def test_the_report_is_whole_offline_and_in_order(tmp_path):
     document = java.document()
     keys = [
         "findings",
-        "counted",
-        "use",
         "same-students",
         "results",
+        "use",
         "together",
         "profiles",
+        "counted",
         "method",
     ]
     assert [section.key for section in document.sections] == keys
@@ -122,3 +123,48 @@ def test_rounding_keeps_all_and_none_exact(share, text):
 
 def test_the_public_names_all_load():
     assert all(getattr(cm, name) for name in cm.__all__)
+
+
+def test_the_first_page_has_who_was_counted_the_findings_and_what_to_try(tmp_path):
+    java = cm.example("Java")
+    pages = pypdf.PdfReader(java.report(tmp_path / "report.pdf")).pages
+    first, last = (" ".join(pages[at].extract_text().split()) for at in (0, -1))
+    assert "Counted: 65 students" in first
+    assert all(action in first for action in java.findings().rows["action"])
+    assert "Who keeps up" not in first
+    assert "To make it again" in last
+
+
+def test_a_report_lists_every_activity_in_its_section_and_draws_one_series():
+    names = [f"{kind} {number}" for number in range(1, 21) for kind in ("Video", "Notes", "Lab")]
+    activities = frame(
+        [(name, name, place, f"Week {place // 3 + 1}") for place, name in enumerate(names)],
+        activity=str,
+        name=str,
+        position=int,
+        section=str,
+    ).with_columns(kind=pl.lit("file"), tells=["viewed"])
+    did = np.random.default_rng(0).random((30, 60)) < 0.6
+    made = from_matrix(did, names=names, activities=activities)
+    exhibits = {one.key: one for one in made.document().exhibits}
+    table = exhibits["usage"].table
+    assert table.whole
+    assert [row[:2] for row in table.cells()] == [
+        [f"Week {place // 3 + 1}", name] for place, name in enumerate(names)
+    ]
+    assert exhibits["series"].table.rows.height == 3
+    assert sum(key.startswith("series-") for key in exhibits) == 1
+    users = made.analyse("usage", order="use").rows["users"].to_list()
+    assert users == sorted(did.sum(axis=0), reverse=True)
+
+
+@pytest.mark.parametrize("width", [40, 60, 80])
+def test_a_table_fits_the_terminal_and_loses_no_figure(monkeypatch, width):
+    did = np.random.default_rng(0).random((60, 4)) < 0.6
+    names = [f"A rather long name for the reading of week {letter}" for letter in "ABCD"]
+    result = from_matrix(did, range(60), names).impact()
+    monkeypatch.setenv("COLUMNS", str(width))
+    text = result.to_text()
+    assert max(map(len, text.splitlines())) <= width
+    assert all(cell in text.split() for row in result.exhibits[0].table.cells() for cell in row[1:])
+    assert names[0] in result.to_bytes("table").decode()

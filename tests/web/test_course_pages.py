@@ -68,8 +68,8 @@ def test_the_page_its_download_and_the_api_agree_with_python_under_filters(site)
     )
     page = client.get(f"/courses/{site.java.id}/usage/{query}")
     assert expected.population.description in text_of(page)
-    (download,) = links(page, "all.csv")
-    assert client.get(download).content.decode("utf-8-sig") == expected.to_csv()
+    (download,) = links(page, "all.json")
+    assert client.get(download).text == expected.to_json()
     assert client.get(f"/api/v1/courses/{site.java.id}/usage{query}").text == expected.to_json()
     assert "where=group%3AA" in links(page, "/timeline/")[0]
 
@@ -195,3 +195,30 @@ def test_the_api_description_is_valid_and_each_of_its_paths_is_a_guarded_route(s
     validate(described)
     for path in described["paths"]:
         assert site.client().get(f"/api/v1{path.format(course_id=1)}").status_code == 401, path
+
+
+def test_a_saved_view_offers_its_own_title_when_it_is_saved_again(site):
+    client = site.client(site.account("teacher", site.java))
+    address = f"/courses/{site.java.id}/usage/?where=Ex1"
+    client.post("/saved/", {"address": address, "title": "The keen ones"})
+    assert 'name="title" value="The keen ones"' in client.get(address).text
+    assert 'name="pin" checked' not in client.get(address).text
+    assert "The keen ones" not in site.client("teacher").get(address).text
+
+
+@pytest.mark.parametrize(
+    ("query", "told"),
+    [
+        ("antecedents=Ex1&antecedents=Ex2&consequents=Ex3", "from any of the items ticked"),
+        ("antecedents=Ex1&consequents=Ex3&rule=Ex5->Ex4", "just the rule that is typed"),
+        ("antecedents=Ex1&consequents=Ex3&rule=Ex5->Ex4&exactly=on", "ticked as one rule. The"),
+    ],
+)
+def test_the_explorer_says_which_question_it_answers(site, query, told):
+    assert told in text_of(site.client("teacher").get(f"/courses/{site.java.id}/rules/?{query}"))
+
+
+def test_a_period_without_attempts_asks_for_no_pass_mark(site):
+    page = site.client("teacher").get(f"/courses/{site.java.id}/usage/?until=2009-10-08")
+    assert "no attempts in this period" in text_of(page)
+    assert "pass mark" not in text_of(page)

@@ -114,7 +114,7 @@ def test_filters_and_the_question_builder(site, visit):
 @pytest.mark.parametrize(
     ("who", "way", "label", "line"),
     [
-        ("designer", ["Java (simulated)"], "Use of each activity", "Ex1,quiz,46,"),
+        ("designer", ["Java (simulated)"], "Use of each activity", "Ex1,quiz,46\n"),
         ("provider", [], "Courses", "Java (simulated),65,2010"),
         ("student", [], "Your activities", "Ex7,quiz,"),
         ("administrator", ["SQL console", "Students per course"], "", "Java (simulated),65"),
@@ -147,3 +147,30 @@ def test_pages_meet_wcag_and_fit_a_phone(site, visit, who, addresses):
         for chart in page.locator("div.chart").all():
             expect(chart.locator("svg:visible")).to_have_count(1)
         check_access(page)
+
+
+def test_filters_show_when_they_apply_and_removing_them_keeps_the_other_choices(site, visit):
+    page = visit(site.account("teacher", site.java))
+    page.goto(f"/courses/{site.java.id}/rules/")
+    page.get_by_text("Filters", exact=True).click()
+    page.get_by_label("Only students who").select_option(label="attempted Ex1")
+    page.get_by_label("If students attempted Ex3").check()
+    expect(page.get_by_text("Filters are on")).to_be_visible()
+    expect(page.locator("#filters").get_by_label("attempted Ex1", exact=True)).to_be_checked()
+    page.get_by_label("Least confidence").press("Home")
+    page.wait_for_url(re.compile(r"min_confidence=0&"))
+    page.get_by_role("link", name="Remove all filters").click()
+    expect(page.locator(".population")).to_have_text("65 students")
+    expect(page.get_by_label("If students attempted Ex3")).to_be_checked()
+    expect(page.get_by_label("Least confidence")).to_have_value("0")
+
+
+@pytest.mark.parametrize("topic", ["drop-off", "core-group"])
+def test_a_phone_has_the_means_in_view(site, visit, topic):
+    page = visit("teacher", **PHONE)
+    page.goto(f"/courses/{site.java.id}/{topic}/")
+    page.evaluate(UNFOLD)
+    means = page.get_by_role("columnheader", name=re.compile("mean mark|Their result")).all()
+    assert means
+    for box in (heading.bounding_box() for heading in means):
+        assert box["x"] + box["width"] <= PHONE["viewport"]["width"]

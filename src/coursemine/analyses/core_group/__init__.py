@@ -83,7 +83,12 @@ def _in_report(cohort: Cohort, chosen: Chosen) -> Part:
     if not cohort.activities:
         return Part()
     series = chosen_series(cohort, chosen.series)
-    told = {item for found in all_findings(cohort, chosen.outcome) if found.page == "core-group" for item in found.items}
+    told = {
+        item
+        for found in all_findings(cohort, chosen.outcome)
+        if found.page == "core-group"
+        for item in found.items
+    }
     named = [one for one in series if told & set(one.items)]
     found = core_groups(cohort, named or series[:1], chosen.outcome)
     every = _verdicts([CoreGroup(cohort, one) for one in series])

@@ -1,7 +1,5 @@
 """Rules for the target, each with its entropy, and the decision among them."""
 
-from coursemine.cohort.restating import is_cut_from_a_mark
-
 import math
 import re
 from collections.abc import Sequence
@@ -19,6 +17,7 @@ from coursemine.analyses.fuzzy.students import Columns, Layout, Students
 from coursemine.analyses.rules.search import sharing_a_topic
 from coursemine.cohort.cohort import Cohort
 from coursemine.cohort.outcomes import Outcome
+from coursemine.cohort.restating import is_cut_from_a_mark
 from coursemine.errors import LimitError, SettingError
 from coursemine.language import _, later
 from coursemine.mining.constraints import Constraints, least_count, listed, share, whole_or_none

@@ -28,6 +28,7 @@ from coursemine.privacy.marks import admitted_items, usual_guard
 from coursemine.render import formats
 
 _LEVELS = 8
+_NEXT_TO_NONE = 0.2  # of the users' median mark
 _NEARLY_OVER = 0.96  # of all use
 _SMALLEST_GROUP_GAP = 0.3  # standard deviations of the mark
 # Titles: for a lower result, then for a higher one.
@@ -66,7 +67,7 @@ def _impact_findings(cohort: Cohort, outcome: Outcome, items: list[Item]) -> lis
     }
     candidates, limit = [], RISK["impact"] / max(1, len(compared))
     for item, one in compared.items():
-        if one.may_reach(limit) and not _follows_the_end(cohort, item):
+        if one.may_reach(limit) and not (_follows_the_end(cohort, item) or _shows_who_sat(one)):
             row = _plain(cohort, outcome, [item])[0]
             p_value = _chance(one, row.get("sign", 0))
             if p_value < limit:
@@ -102,6 +103,12 @@ def _follows_the_end(cohort: Cohort, item: Item) -> bool:
     """
     days = presence(cohort).quartiles(item)
     return days is not None and days[0] > cohort.uses.select(DAY.quantile(_NEARLY_OVER)).item()
+
+
+def _shows_who_sat(comparison: Comparison) -> bool:
+    """Whether most of the others have next to no marks, as when only those who sat get feedback."""
+    others, users = (np.median(comparison.marks[comparison.used == did]) for did in (0, 1))
+    return not comparison.is_yes_or_no and bool(0 <= others < _NEXT_TO_NONE * users)
 
 
 def _plain(cohort: Cohort, outcome: Outcome, items: list[Item]) -> list[dict[str, Any]]:

@@ -13,7 +13,7 @@ from coursemine.analyses.analysis import (
 )
 from coursemine.analyses.impact.adjusting import adjusting, free_kinds
 from coursemine.cohort.cohort import Cohort, once
-from coursemine.cohort.items import Item, kinds_of_student
+from coursemine.cohort.items import Item
 from coursemine.cohort.outcomes import Outcome
 from coursemine.privacy.marks import (
     Statistics,
