@@ -19,4 +19,4 @@ def test_oulad_gives_findings_for_each_presentation(data):
     for name, students in (("AAA 2013J", 383), ("AAA 2014J", 365)):
         course = cm.read(data / "public/courses/oulad-AAA", course=name)
         assert course.summary().rows["students"].to_list() == [students]
-        assert "core_group" in course.findings().rows["kind"]
+        assert "keeping_up" in course.findings().rows["kind"]

@@ -27,6 +27,7 @@ from coursemine.course.model import (
     IN_UTC,
     NO_LOG_IN_BACKUP,
     NO_LOG_IN_SERVICES,
+    ONLY_POSTS,
     CourseData,
     FileAccount,
 )
@@ -149,7 +150,7 @@ def _notes(stack: Stack, timezone: str | None) -> tuple[Note, ...]:
     # A table of marks is no roster, but it confirms that those in the log are students.
     is_confirmed = bases or not (stack["people"]["role"] == "presumed").any()
     settled |= {NO_ROSTER} if is_confirmed else set()
-    settled |= {ONLY_ATTEMPTS} if bases or stack["events"].height else set()
+    settled |= {ONLY_ATTEMPTS, ONLY_POSTS} if bases or stack["events"].height else set()
     settled |= {NO_ROLES} if bases - {"members"} else set()
     has_log = stack["activities"]["tells"].list.contains("viewed").any()
     settled |= {NO_LOG_IN_BACKUP, NO_LOG_IN_SERVICES} if has_log else set()

@@ -16,6 +16,10 @@ IN_UTC = later(
     "Give {setting.timezone} for the right days and hours."
 )
 NO_LOG_IN_BACKUP = later("{file} was made without course logs, so it cannot tell who viewed what.")
+ONLY_POSTS = later(
+    "A forum's export lists only those who posted, and does not say who is staff. Add the "
+    "gradebook or the log."
+)
 NO_LOG_IN_SERVICES = later(
     "Moodle's web services give no log. To see who viewed what, also import the course's log "
     "download."

@@ -61,6 +61,7 @@ READERS = (
     Reader("coursemine.sources.platforms.brightspace.gradebook"),
     Reader("coursemine.sources.platforms.brightspace.data_sets", together=True),
     Reader("coursemine.sources.platforms.oulad", together=True),
+    Reader("coursemine.sources.platforms.moodle.reports.forum_export"),
     # These come in any language, so they are known by their layout alone.
     Reader("coursemine.sources.platforms.moodle.reports.unneeded"),
     Reader("coursemine.sources.platforms.moodle.log.dump"),
@@ -70,6 +71,7 @@ READERS = (
     Reader("coursemine.sources.platforms.moodle.reports.gradebook"),
     Reader("coursemine.sources.platforms.moodle.reports.completion"),
     Reader("coursemine.sources.platforms.moodle.reports.participants", loose=True),
+    Reader("coursemine.sources.platforms.plain.answers", together=True),
     PLAIN,
 )
 

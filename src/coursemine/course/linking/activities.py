@@ -72,7 +72,9 @@ class _Matcher:
         if named or not row["guessed"]:
             return named
         quizzes = [activity for activity in self.activities if activity.can_be(row)]
-        if len(self._moments.get(row["activity"], ())) >= _FEWEST_MOMENTS and (
+        # A forum's export has no name to go by.
+        fewest = 1 if row["kind"] == "forum" else _FEWEST_MOMENTS
+        if len(self._moments.get(row["activity"], ())) >= fewest and (
             same := self._agreeing(row, quizzes)
         ):
             return same

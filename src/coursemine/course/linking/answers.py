@@ -41,12 +41,15 @@ def _in_attempts(answers: pl.DataFrame, attempts: pl.DataFrame) -> pl.DataFrame:
     minute = pl.col("started").dt.truncate("1m").alias("minute")
     ours = answers.select(*own, minute).unique(own)
     ours = ours.with_columns(turn=pl.col("attempt").rank().over("part", *_WHOSE, "minute"))
-    theirs = attempts.select(*_WHOSE, "number", minute, start="started")
+    theirs = attempts.select(*_WHOSE, pl.col("number").fill_null(1), minute, start="started")
     theirs = theirs.with_columns(turn=pl.col("number").rank().over(*_WHOSE, "minute"))
     timed = ours.join(theirs, on=[*_WHOSE, "minute", "turn"])
     numbered = ours.join(theirs.with_columns(attempt="number"), on=[*_WHOSE, "attempt"])
     untimed = numbered.filter(pl.col("minute").is_null() | pl.col("start").is_null())
-    found = pl.concat(pairs.select(*own, "number", "start") for pairs in (timed, untimed))
+    # A source may have answers and no attempts.
+    alone = ours.filter(pl.col("minute").is_null()).join(attempts, on="activity", how="anti")
+    alone = alone.with_columns(number="attempt", start="minute")
+    found = pl.concat(pairs.select(*own, "number", "start") for pairs in (timed, untimed, alone))
     return answers.join(found, on=own).with_columns(attempt="number", started="start")
 
 

@@ -33,7 +33,7 @@ def moments(stack: Stack) -> pl.DataFrame:
     attempts = stack["attempts"].rename({"started": "time"})
     timed = [
         table.select("part", "person", "activity", minute=pl.col("time").dt.truncate("1m"))
-        for table in (stack["events"], attempts)
+        for table in (stack["events"], attempts, stack["posts"])
     ]
     return pl.concat(timed).drop_nulls("minute")
 
@@ -62,7 +62,8 @@ def set_clocks(stack: Stack) -> str | None:
 
 
 def _by_part(stack: Stack) -> dict[int, pl.DataFrame]:
-    timed = {part for name in ("events", "attempts") for part in stack[name]["part"].unique()}
+    tables = (stack[name] for name in ("events", "attempts", "posts"))
+    timed = {part for table in tables for part in table["part"].unique()}
     if len(timed) < 2:
         return {}
     busy = moments(stack).with_columns(pl.col("activity").cast(pl.Int64).fill_null(-1))

@@ -1,20 +1,26 @@
 """Questions and answers as they may be kept: the teacher's text, but not what one student typed."""
 
 import hashlib
+import re
 
 import polars as pl
 
 from coursemine import defaults
 from coursemine.course.schema import ANSWERS, OPTION_BREAK, QUESTIONS
-from coursemine.sources.values.names import EMAIL, is_personal, on_distinct, without_people
+from coursemine.sources.values.names import EMAIL, is_personal, on_distinct, tidy, without_people
 
 _STRUCK = "…"
+_TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
 _OF_QUESTION = ["course", "activity", "question"]
 
 
 def digest(text: str) -> str:
     """An id for a question that its source knows only by its text."""
     return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def without_markup(html: str | None) -> str | None:
+    return tidy(_TAG.sub(" ", html or "")) or None
 
 
 def one_line(texts: pl.Expr) -> pl.Expr:
@@ -24,7 +30,10 @@ def one_line(texts: pl.Expr) -> pl.Expr:
 def answer_tables(
     answers: pl.DataFrame, questions: pl.DataFrame | None, names: pl.Series
 ) -> dict[str, pl.DataFrame]:
-    """The two tables for `build`, without rare typed responses and without people's `names`."""
+    """The two tables for `build`, without rare typed responses and without people's `names`.
+
+    A column `is_option` may mark further responses that are known to be the teacher's text.
+    """
     keys = [key for key in _OF_QUESTION if key in answers.columns or key == "question"]
     answers = _with_columns(answers, ANSWERS, "question", "response")
     questions = answers.select(keys).clear() if questions is None else questions
@@ -34,7 +43,14 @@ def answer_tables(
     # A question may be drawn into any slot. Where it is not known, the slot stands for it.
     asked = [*keys, "place", "response"]
     answers = answers.with_columns(place=pl.when(pl.col("question").is_null()).then("slot"))
-    given = answers.drop_nulls("response").group_by(asked).agg(students=pl.n_unique("person"))
+    given = (
+        answers.drop_nulls("response")
+        .group_by(asked)
+        .agg(
+            students=pl.n_unique("person"),
+            is_option=pl.any("is_option") if "is_option" in answers else False,
+        )
+    )
     offered = pl.concat_list(pl.col("options").fill_null([]), pl.col("key").fill_null([]))
     lower = pl.element().str.to_lowercase()
     given = given.join(
@@ -45,7 +61,9 @@ def answer_tables(
     )
     chosen = pl.col("response").str.to_lowercase().str.split(OPTION_BREAK)
     is_offered = chosen.list.set_difference(pl.col("offered").fill_null([])).list.len() == 0
-    kept = given.filter(is_offered | (pl.col("students") >= defaults.MIN_GROUP))
+    kept = given.filter(
+        is_offered | pl.col("is_option") | (pl.col("students") >= defaults.MIN_GROUP)
+    )
     kept = kept.select(*asked, kept=_without_names(kept["response"], names))
     answers = answers.join(kept, on=asked, how="left", nulls_equal=True, maintain_order="left")
     texts = [_without_names(questions[column], names) for column in ("name", "text")]

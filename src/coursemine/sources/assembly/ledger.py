@@ -11,6 +11,7 @@ from coursemine.errors import InputError
 from coursemine.language import Note, _
 from coursemine.sources.assembly import results, tally
 from coursemine.sources.assembly.repeats import pasted_again
+from coursemine.sources.assembly.streamed_answers import Answer, streamed_answers
 from coursemine.sources.assembly.tally import NotNeededError, by_course
 from coursemine.sources.formats.table import ROW
 from coursemine.sources.options import ReadOptions
@@ -24,7 +25,7 @@ _FACTS = {
     "person": (*schema.ALIAS_KINDS, "role", "group"),
     "activity": ("title", "kind", "stand_in_title", "state"),
 }
-_KEPT = (ROW, "count", "also_count", "score", "maximum", "grade", "passed", "attempt")
+_KEPT = (ROW, "count", "also_count", "score", "maximum", "grade", "passed", "attempt", "answers")
 _STRONGEST = {"quiz": "attempted", "assignment": "submitted", "forum": "posted"}
 
 
@@ -42,6 +43,7 @@ class Ledger:
         self._times = TimeColumn(options, file=file, day_numbers=True, in_utc=in_utc)
         self._key = pl.Categorical(pl.Categories.random())
         self._withdrawn: list[str] = []
+        self._answers: dict[tuple[Answer, ...], int] = {}
         self._rows: list[pl.DataFrame] = []
         self._facts: dict[str, pl.DataFrame] = {}
 
@@ -63,6 +65,10 @@ class Ledger:
         event_id = _hashed(pl.col("^event_id$"))
         timed = pl.col("time").is_not_null().alias("timed")
         self._rows.append(batch.select(*_KEYS, "reason", actions, event_id, timed, *numbers))
+
+    def answered(self, *answers: Answer) -> int | None:
+        """The number by which a row's `answers` refers to these."""
+        return self._answers.setdefault(answers, len(self._answers)) if answers else None
 
     def withdraw(self, event_id: str) -> None:
         """Leave out the row with this `event_id`, whether it has come or is still to come."""
@@ -96,6 +102,9 @@ class Ledger:
         tables = _people(_present(readable, people, "person"))
         tables |= _uses(used, _present(used, activities, "activity"))
         tables |= results.tables(used, tables["activities"])
+        if self._answers:
+            names = people.get_column("name", default=pl.Series(dtype=pl.String))
+            tables |= streamed_answers(used, list(self._answers), tables.get("attempts"), names)
         return by_course(
             self._options,
             self._course_names(used),

@@ -11,7 +11,13 @@ from coursemine.sources.assembly.ledger import Ledger
 from coursemine.sources.formats.table import ROW
 
 _BATCH_EVENTS = 50_000
-_NUMBERS = {"score": pl.Float64, "maximum": pl.Float64, "passed": pl.Boolean, "attempt": pl.Float64}
+_NUMBERS: dict[str, Any] = {
+    "score": pl.Float64,
+    "maximum": pl.Float64,
+    "passed": pl.Boolean,
+    "attempt": pl.Float64,
+}
+_NUMBERS |= {"answers": pl.UInt32}
 
 
 class Who(NamedTuple):
@@ -40,6 +46,7 @@ class Result(NamedTuple):
     maximum: float | None = None
     passed: bool | None = None
     attempt: float | None = None
+    answers: int | None = None  # from `Ledger.answered`
 
 
 # The row, who, what, the time, the event's own id, and the result.

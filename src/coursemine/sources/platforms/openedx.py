@@ -8,10 +8,13 @@ from typing import Any
 from msgspec import Raw, Struct
 
 from coursemine.course.model import CourseData
+from coursemine.course.schema import OPTION_BREAK
 from coursemine.language import later
 from coursemine.sources.assembly import tally
+from coursemine.sources.assembly.answers import without_markup
 from coursemine.sources.assembly.ledger import Ledger
 from coursemine.sources.assembly.stream import NO_RESULT, Event, Result, What, Who, left_out, pour
+from coursemine.sources.assembly.streamed_answers import Answer, Question
 from coursemine.sources.formats.records import Records, decoded
 from coursemine.sources.options import ReadOptions
 
@@ -32,6 +35,8 @@ _USES = {
     },
 }
 _KINDS = {"problem": "quiz", "video": "video", "openassessment": "assignment"}
+_CHOICES = ("choicegroup", "checkboxgroup", "radiogroup", "optioninput")
+_HINT = re.compile(r"<(choice|option)hint.*", re.DOTALL)
 _SUBSECTION = re.compile(r"/courses/.+/courseware/[^/]+/([^/]+)/(\d+/?)?$")
 _COURSE_PAGE = re.compile(r"/courses/.+/(info|course|courseware|home|progress)/?$")
 # The learning app asks for these, and the log then names no course.
@@ -80,6 +85,14 @@ class _Details(Struct, gc=False):
     user_id: int | str | None = None
     percent_grade: float | None = None
     letter_grade: str | None = None
+    submission: Raw = Raw(b"{}")
+
+
+class _Input(Struct, gc=False):
+    question: str | None = None
+    answer: Any = None
+    correct: bool | str | None = None
+    input_type: str | None = None
 
 
 _DETAILS_OR_TEXT = _Details | str
@@ -95,11 +108,11 @@ def read(records: Records, options: ReadOptions) -> Iterator[CourseData]:
     ledger = Ledger(records.file, KIND, options, in_utc=True)
     ids: dict[str | None, Any] = {}
     lines = records.decoded(_Line)
-    pour((_event(row, line, ids) if line else left_out(row) for row, line in lines), ledger)
+    pour((_event(row, line, ids, ledger) if line else left_out(row) for row, line in lines), ledger)
     return ledger.parts()
 
 
-def _event(row: int, line: _Line, ids: dict[str | None, Any]) -> Event:
+def _event(row: int, line: _Line, ids: dict[str | None, Any], ledger: Ledger) -> Event:
     """The event on one line.
 
     `ids` has the id of each username so far, since some lines have only one of the two.
@@ -128,8 +141,26 @@ def _event(row: int, line: _Line, ids: dict[str | None, Any]) -> Event:
             return left_out(row)
         if event == "problem_check":
             passed = None if details.success is None else details.success in ("correct", True)
-            result = Result(details.grade, details.max_grade, passed, details.attempts)
+            answers = ledger.answered(*_answers(details))
+            result = Result(details.grade, details.max_grade, passed, details.attempts, answers)
     return row, _who(user, login, role), what, line.time, None, result
+
+
+def _answers(details: _Details) -> Iterator[Answer]:
+    """An answer for each of a problem's fields. Only a lone field's partial credit is known."""
+    inputs: dict[str, _Input] = decoded(details.submission, dict[str, _Input]) or {}
+    for name in sorted(inputs, key=lambda name: (len(name), name)):
+        field = inputs[name]
+        credit = float(field.correct) if isinstance(field.correct, bool) else None
+        if len(inputs) == 1 and details.grade is not None and details.max_grade:
+            credit = details.grade / details.max_grade
+        is_choice, several = field.input_type in _CHOICES, isinstance(field.answer, list)
+        pieces = field.answer if several else [] if field.answer is None else [field.answer]
+        texts = (without_markup(_HINT.sub("", str(piece))) for piece in pieces)
+        chosen = sorted(filter(None, texts))
+        question = Question(name, text=without_markup(field.question), multiple=several)
+        response = OPTION_BREAK.join(chosen) or None
+        yield Answer(question, credit, None, bool(chosen), response, is_choice)
 
 
 def _details(event: Raw) -> _Details:

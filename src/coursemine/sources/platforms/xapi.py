@@ -1,5 +1,6 @@
 """xAPI statements: bare, as a record store's answer, or as H5P nests them."""
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
@@ -7,8 +8,10 @@ from typing import Any
 from msgspec import Raw, Struct
 
 from coursemine.course.model import CourseData
+from coursemine.course.schema import OPTION_BREAK
 from coursemine.language import later
 from coursemine.sources.assembly import tally
+from coursemine.sources.assembly.answers import without_markup
 from coursemine.sources.assembly.ledger import Ledger
 from coursemine.sources.assembly.stream import (
     NO_RESULT,
@@ -22,8 +25,10 @@ from coursemine.sources.assembly.stream import (
     pour,
     words,
 )
+from coursemine.sources.assembly.streamed_answers import Answer, Question
 from coursemine.sources.formats.records import Records, decoded
 from coursemine.sources.options import ReadOptions
+from coursemine.sources.values.names import tidy
 
 KIND = later("xAPI statements")
 
@@ -53,6 +58,7 @@ _KINDS = {
     **{kind: kind for kind in words("video audio link book lesson wiki glossary meeting survey")},
     "collection": "folder",
 }
+_OPTIONS_OF_PATTERN = re.compile(r"^(\{\w+=[\w-]+\})+")  # such as {case_matters=false}
 _NO_NAMES = ("", "anonymous")
 _ABOVE_ACTIVITIES = {"course", "section", "lms", "course-category", "program", "site"}
 _NO_ACTIVITY = (_ABOVE_ACTIVITIES - {"course"}) | words(
@@ -104,6 +110,24 @@ class _Object(Struct, gc=False, rename="camel"):
         return name if name and isinstance(name, str) else None
 
 
+class _Choice(Struct, gc=False):
+    id: str | int
+    description: Any = None
+
+
+class _Interaction(Struct, gc=False, rename="camel"):
+    interaction_type: str | None = None
+    name: Any = None
+    description: Any = None
+    choices: list[_Choice] | None = None
+    correct_responses_pattern: list[str | int] | None = None
+
+
+class _Asked(Struct, gc=False):
+    id: str
+    definition: _Interaction
+
+
 class _Related(Struct, gc=False):
     parent: list[_Object] | _Object | None = None
     grouping: list[_Object] | _Object | None = None
@@ -123,6 +147,7 @@ class _Score(Struct, gc=False):
 class _Result(Struct, gc=False):
     score: _Score | None = None
     success: bool | None = None
+    response: Any = None
 
 
 class _Verb(Struct, gc=False):
@@ -184,6 +209,9 @@ def _event(row: int, statement: _Statement, actor: _Agent, verb: str, ledger: Le
     if verb.endswith("/voided") and (voided := decoded(statement.object, _Object)):
         ledger.withdraw(voided.id)
     result = _result(statement.result, last_word(verb)) if has_result else NO_RESULT
+    if statement.result and what.activity and verb.endswith("answered"):
+        answers = _answers(bytes(statement.object), statement.result)
+        result = result._replace(answers=ledger.answered(*answers))
     time = statement.timestamp or statement.stored
     return row, _who(actor, role), what, time, statement.id, result
 
@@ -271,3 +299,48 @@ def _result(result: _Result | None, verb: str) -> Result:
     if score and score.scaled is not None:
         return Result(score.scaled * 100, 100, verdict)
     return NO_RESULT if verdict is None else Result(passed=verdict)
+
+
+def _answers(target: bytes, result: _Result) -> list[Answer]:
+    """The answer in a statement, if it is one to a question with right and wrong answers."""
+    question, meanings = _question(target)
+    score = result.score or _Score()
+    credit = score.raw / score.max if score.raw is not None and score.max else score.scaled
+    credit = result.success if credit is None else credit
+    if question is None or credit is None:
+        return []
+    response = OPTION_BREAK.join(_chosen(result.response, meanings)) or None
+    answered = None if result.response is None else bool(response)
+    return [Answer(question, float(credit), score.max, answered, response)]
+
+
+@lru_cache(maxsize=1 << 14)
+def _question(target: bytes) -> tuple[Question | None, dict[str, str] | None]:
+    """The question, and for a choice the text of each option's id."""
+    asked = decoded(target, _Asked)
+    if asked is None or (kind := asked.definition.interaction_type) == "compound":
+        return None, None
+    about, meanings = asked.definition, None
+    if kind == "true-false":
+        meanings = {"true": "True", "false": "False"}
+    elif kind == "choice":
+        meanings = {str(c.id): _text(c.description) or str(c.id) for c in about.choices or []}
+    patterns = about.correct_responses_pattern or []
+    key = tuple(_chosen(patterns[0], meanings)) if patterns else ()
+    options = tuple(meanings.values()) if meanings else None
+    texts = _text(about.name), _text(about.description)
+    return Question(asked.id, *texts, options, key or None, len(key) > 1), meanings
+
+
+def _chosen(response: object, meanings: dict[str, str] | None) -> list[str]:
+    """The options in a response or a pattern. Anything but a choice is one text."""
+    text = _OPTIONS_OF_PATTERN.sub("", "" if response is None else str(response))
+    if meanings is None:
+        return list(filter(None, [tidy(text.replace("[,]", "; ").replace("[.]", " → "))]))
+    ids = filter(None, map(tidy, text.split("[,]")))
+    return sorted(meanings.get(one, meanings.get(one.lower(), one)) for one in ids)
+
+
+def _text(by_language: object) -> str | None:
+    texts = by_language.values() if isinstance(by_language, dict) else [by_language]
+    return without_markup(next((text for text in texts if text and isinstance(text, str)), None))

@@ -49,7 +49,7 @@ _ASSIGNMENTS = _shape(
     {"course": "context_id"},
     texts={"name": "title", "types": "submission_types", "grading": "grading_type"},
     numbers={"maximum": "points_possible"},
-    times={"opens": "unlock_at"},
+    times={"opens": "unlock_at", "due": "due_at"},
 )
 _QUIZZES = _shape(
     later("Canvas quizzes"),
@@ -58,7 +58,7 @@ _QUIZZES = _shape(
     {"course": "context_id", "item": "assignment_id"},
     texts={"name": "title"},
     numbers={"maximum": "points_possible"},
-    times={"opens": "unlock_at"},
+    times={"opens": "unlock_at", "due": "due_at"},
 )
 _ATTEMPTS = _shape(
     later("Canvas quiz_submissions"),
@@ -76,7 +76,7 @@ _SUBMISSIONS = _shape(
     "submission",
     {"item": "assignment_id", "person": "user_id"},
     numbers={"value": "score"},
-    times={"time": "submitted_at"},
+    times={"time": "submitted_at", "due": "cached_due_date"},
     flags={"excused": "excused"},
 )
 _SHAPES = (
@@ -117,12 +117,16 @@ def read(tables: Sequence[Table], options: ReadOptions) -> Iterator[CourseData]:
     handed_in = submissions.filter(pl.col("own") & pl.col("time").is_not_null())
     marks = _marks(submissions, attempts)
     activities = [_quiz_activities(related, quizzes, attempts), _assignment_activities(items)]
+    dated, extensions = _due_dates(
+        pl.concat(activities, how="diagonal_relaxed"), submissions, enrolled
+    )
     parts = {
         "people": looked_up(
             with_traces(enrolled, attempts, handed_in, marks), users, "person", "name"
         ),
         "groups": groups,
-        "activities": pl.concat(activities, how="diagonal_relaxed"),
+        "activities": dated,
+        "extensions": extensions,
         "events": pl.concat(
             [events(attempts, "attempted", "started"), events(handed_in, "submitted")]
         ),
@@ -136,6 +140,27 @@ def read(tables: Sequence[Table], options: ReadOptions) -> Iterator[CourseData]:
         timezone=options.timezone or "UTC",
         has_roster=not enrolled.is_empty(),
     )
+
+
+def _due_dates(
+    activities: pl.DataFrame, submissions: pl.DataFrame, enrolled: pl.DataFrame
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The activities, and the due dates of students who have another or none.
+
+    Canvas keeps a submission with its own due date for everyone to whom the work is assigned.
+    Without those dates overrides are not known, so the activity's own date is left out too.
+    """
+    on = ["course", "activity"]
+    told = pl.col("activity").is_in(submissions.drop_nulls("due")["activity"].implode())
+    own = submissions.select(*on, "person", due=pl.when(~pl.col("excused")).then("due"))
+    extensions = (
+        activities.filter(told)
+        .select(*on, usual="due")
+        .join(enrolled.filter(role="student").select("course", "person"), on="course")
+        .join(own.unique([*on, "person"], keep="last"), on=[*on, "person"], how="left")
+        .filter(pl.col("due").ne_missing(pl.col("usual")))
+    )
+    return activities.with_columns(pl.when(told).then("due")), extensions
 
 
 def _only_deletes(table: Table) -> bool:
@@ -214,6 +239,7 @@ def _activities(rows: pl.DataFrame, kind: str, tells: pl.Expr) -> pl.DataFrame:
         "activity",
         "name",
         "opens",
+        "due",
         tells,
         lms_id=pl.col("activity").cast(pl.String),
         kind=pl.lit(kind),

@@ -11,6 +11,7 @@ from coursemine.course.linking.roles import ONLY_ATTEMPTS
 from coursemine.course.model import CourseData
 from coursemine.language import Note, _, later
 from coursemine.sources.assembly import tally
+from coursemine.sources.assembly.answers import answer_tables, one_line
 from coursemine.sources.assembly.gradebook import aliases
 from coursemine.sources.assembly.summaries import SUMMARY_ROW
 from coursemine.sources.assembly.tally import NotNeededError
@@ -70,6 +71,7 @@ def read(table: Table, options: ReadOptions) -> list[CourseData]:
         attempts=attempts.select(
             "person", "number", "score", activity=0, started="time", finished="time"
         ),
+        **answer_tables(*_answers(table, attempts, options), people["name"]),
         items=pl.DataFrame([quiz | {"item": 0, "kind": "activity", "display": "best_attempt"}]),
         marks=attempts.group_by("person", maintain_order=True)
         .agg(item=0, value=pl.max("score"))
@@ -80,6 +82,46 @@ def read(table: Table, options: ReadOptions) -> list[CourseData]:
         notes=(*times.notes, Note(BEST_ATTEMPT), Note(ONLY_ATTEMPTS)),
     )
     return [part]
+
+
+def _answers(
+    table: Table, attempts: pl.DataFrame, options: ReadOptions
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The answers and questions. Both cells are empty where a question was not drawn."""
+    places = _questions(table)
+    headers = pl.Series([table.header[at + 1] for at in places]).replace("", None)
+    texts = [table.header[at].partition(":") for at in places]
+    questions = pl.DataFrame(
+        {"at": places, "question": [text[0] for text in texts], "text": [text[2] for text in texts]}
+    ).with_columns(maximum=read_numbers(headers, options, file=table.file).values, activity=0)
+    cells = pl.concat(
+        attempts.select(
+            "person", "number", "time", response=str(at), cell=str(at + 1), at=pl.lit(at, pl.Int64)
+        )
+        for at in places
+    ).filter(pl.any_horizontal(pl.col("response", "cell").is_not_null()))
+    points = read_numbers(cells["cell"], options, file=table.file).values
+    # A group of questions may give more points than a question's own header says.
+    maximum = pl.max_horizontal("maximum", pl.col("points").max().over("at"))
+    answers = (
+        cells.with_columns(points=points)
+        .join(questions, on="at")
+        .with_columns(maximum=maximum)
+        .filter(pl.col("maximum") > 0)
+        .with_columns(
+            one_line(pl.col("response").str.replace_all("\\,", ",", literal=True)),
+            attempt=pl.col("number").fill_null(1),
+            started="time",
+            slot=pl.col("at").rank("dense"),
+            credit=pl.col("points") / pl.col("maximum"),
+            answered=pl.col("response").is_not_null() | (pl.col("points") > 0),
+        )
+        .unique(["person", "attempt", "slot"], keep="first", maintain_order=True)
+    )
+    questions = questions.join(answers, on="question", how="semi").unique(
+        "question", maintain_order=True
+    )
+    return answers, questions.with_columns(one_line(pl.col("text")), lms_id="question")
 
 
 def _score_column(table: Table) -> str:

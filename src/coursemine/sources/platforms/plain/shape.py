@@ -31,12 +31,12 @@ def recognises(table: Table) -> bool:
 
 def read(table: Table, options: ReadOptions) -> Iterable[CourseData]:
     if course := _course_column(table, options):
-        return students.read_by_course(_wide_columns(table, options), course, options)
+        return students.read_by_course(wide_columns(table, options), course, options)
     columns = _long_columns(table, options)
     if _is_long(columns):
         take_done(columns)
         return events.read(columns, options)
-    return [students.read(_wide_columns(table, options), options)]
+    return [students.read(wide_columns(table, options), options)]
 
 
 def _course_column(table: Table, options: ReadOptions) -> str | None:
@@ -148,7 +148,7 @@ def _people_repeat(columns: Columns) -> bool:
     return repeat(pl.concat(columns.table.batches(key)))
 
 
-def _wide_columns(table: Table, options: ReadOptions) -> Columns:
+def wide_columns(table: Table, options: ReadOptions) -> Columns:
     columns = Columns(table, options)
     if "student" not in columns.named:
         _refuse_turned(columns)

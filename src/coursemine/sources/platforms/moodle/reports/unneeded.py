@@ -1,4 +1,4 @@
-"""Downloads that teachers keep beside the others, and whose content no analysis uses."""
+"""A quiz's Statistics download. Teachers keep it beside the others, but it has no student's row."""
 
 import re
 from collections import Counter
@@ -9,34 +9,23 @@ from coursemine.sources.assembly.tally import NotNeededError
 from coursemine.sources.formats.table import ROW, Table
 from coursemine.sources.options import ReadOptions
 
-_STATISTICS, _FORUM = later("Moodle quiz statistics"), later("Moodle forum export")
+_STATISTICS = later("Moodle quiz statistics")
 _REMARK = re.compile(r"[(（]\D+[)）]$")
 _PERCENTAGE = re.compile(r"-?[\d.,]+\s?%")
 # Above the questions' numbers, in most languages.
 _QUESTION_NUMBER = re.compile(r"\w{0,3} ?(#|№|N[º°o]\.?)|#\w")
 
 
-def recognises(table: Table) -> bool:
-    return _is_forum(table) or _is_statistics(table)
-
-
 def read(table: Table, _options: ReadOptions) -> list[CourseData]:
     problem = _(
         "This download says too little about the students. Give the course's log or gradebook."
     )
-    if _is_forum(table):
-        rows = sum(batch.height for batch in table.batches())
-        raise NotNeededError(problem, file=table.file, kind=_FORUM, rows=rows)
     # It is several tables of different widths, so only its first rows can be cut into cells.
     rows = table.head.height
     raise NotNeededError(problem, file=table.file, kind=_STATISTICS, rows=rows, goes_on=True)
 
 
-def _is_forum(table: Table) -> bool:
-    return table.has("discussion", "parent", "userid", "created", "subject")
-
-
-def _is_statistics(table: Table) -> bool:
+def recognises(table: Table) -> bool:
     """Whether the table is a quiz's statistics.
 
     Those have a row of percentages for each question, perhaps below one about the whole quiz.

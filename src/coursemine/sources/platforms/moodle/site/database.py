@@ -212,6 +212,7 @@ class _Reading:
                 as_of=min(self._extent.last_time or int(time.time()), int(time.time())),
                 log=own.pop("log", None),
                 tables=own,
+                tells=[*Records.tells, *["posted"] * queries.has_posts(self._server)],
                 notes=[Note(_PURGED)] if purged else [],
             )
 

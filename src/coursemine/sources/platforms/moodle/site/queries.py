@@ -21,7 +21,6 @@ REQUIRED_TABLES = (
 )
 _ANSWER_TABLES = ("question", "question_attempts", "question_attempt_steps")
 _ATTEMPTS_AT_ONCE = 1000
-_FORUM_TABLES = ("forum_discussions", "forum_posts")
 # A type of module, a table of its due dates, the column that names the module there, and the
 # columns of the group, the date and the order.
 _DUE_DATES = (
@@ -190,7 +189,7 @@ class Batch:
                     yield course, self._module_of.get((kind, instance)), user, group, due, rank
 
     def _posts(self, forum_type: int) -> pl.DataFrame:
-        if not all(map(self._server.columns, _FORUM_TABLES)):
+        if not has_posts(self._server):
             return _frame("posts", [])
         return self._bulk(
             "posts",
@@ -280,6 +279,10 @@ class Batch:
             user="t.userid",
             value="t.finalgrade",
         )
+
+
+def has_posts(server: Server) -> bool:
+    return all(map(server.columns, ("forum_discussions", "forum_posts")))
 
 
 def answers(server: Server, attempts: pl.DataFrame) -> dict[str, pl.DataFrame]:
