@@ -3,7 +3,6 @@
 from datetime import datetime, timedelta
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from coursemine.analyses import phrases
@@ -56,7 +55,7 @@ def _row(cohort: Cohort, forum: Activity) -> dict[str, Any]:
     records, row = cohort.records, dict[str, Any](forum=forum.label)
     written, begun = (rows(cohort).filter(activity=forum.row) for rows in (posts, threads))
     if records.can_tell("posted", forum):
-        posted = np.fmax(records.did("posted", forum), records.among(written["person"]))
+        posted = records.did("posted", forum)
         row |= {"posters": cohort.count(posted), "posts": written.height}
         row |= {"student_posts": written["by_student"].sum(), "last_post": written["time"].max()}
     if records.can_tell("viewed", forum):

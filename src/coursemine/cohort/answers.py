@@ -63,21 +63,23 @@ class Question:
     def options(self) -> list[Option]:
         """What students chose or typed, and the options that nobody chose. Right ones first."""
         codes: dict[str, list[int]] = defaultdict(list)
-        for code in np.unique(self.codes[self.codes >= 0]):
+        for code in np.flatnonzero(np.bincount(self.codes[self.codes >= 0])).tolist():
             for text in self.texts[code].split(OPTION_BREAK):
                 codes[text].append(code)
         key = self.about.get("key") or []
         texts = {*codes, *(self.about.get("options") or [])} if codes else set()
-        options = []
+        right, wrong, options = self.right == 1, self.right == 0, []
         for text in texts:
             chosen = np.zeros(len(self.codes), dtype=bool)
             for code in codes[text]:
                 chosen |= self.codes == code
-            earned = self.right[chosen]
-            is_told = len(earned) and not (self.about.get("multiple") or np.isnan(earned).all())
-            is_right = np.nanmean(earned) > 0.5 if is_told else text in key
+            earned, lost = (np.count_nonzero(chosen & side) for side in (right, wrong))
+            is_told = earned + lost and not self.about.get("multiple")
+            is_right = earned > lost if is_told else text in key
             options.append(Option(text, chosen, bool(is_right)))
-        return sorted(options, key=lambda one: (not one.is_right, -one.chosen.sum(), one.text))
+        return sorted(
+            options, key=lambda one: (not one.is_right, -np.count_nonzero(one.chosen), one.text)
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +91,8 @@ class Quiz:
     score: Values  # the share of the marks that was earned
     next_score: Values  # the same in the next attempt
     key_is_guessed: bool = False
+    # For a quiz of one question: so many other quizzes stand in for the other questions.
+    borrowed: int = 0
 
     @property
     def name(self) -> str:
@@ -115,6 +119,29 @@ def answered_quizzes(records: Records) -> list[Activity]:
     return [Activity(row, name, name, None, "table", None, None, None, frozenset())]
 
 
+def with_other_quizzes(found: list[Quiz], people: int) -> list[Quiz]:
+    """The quizzes, with the scores in the others as the rest of each that has one question.
+
+    Open edX and H5P make a quiz of every question.
+    """
+    sums, counts = np.zeros(people), np.zeros(people)
+    scores = [np.nan_to_num(q.score - np.nansum(q.score) / len(q.people)) for q in found]
+    for quiz, score in zip(found, scores, strict=True):
+        sums[quiz.people] += score
+        counts[quiz.people] += 1
+
+    def completed(quiz: Quiz, score: Values) -> Quiz:
+        (slot,) = quiz.slots
+        rest = (sums[quiz.people] - score) / np.maximum(counts[quiz.people] - 1, 1)
+        slot = replace(slot, total=np.nan_to_num(slot.marks) + rest)
+        return replace(quiz, slots=[slot], borrowed=len(found) - 1)
+
+    return [
+        completed(quiz, score) if len(quiz.slots) == 1 and not quiz.drawn else quiz
+        for quiz, score in zip(found, scores, strict=True)
+    ]
+
+
 def quizzes(
     records: Records, members: Mask, activities: list[Activity], attempt: str = "first"
 ) -> list[Quiz]:
@@ -123,7 +150,7 @@ def quizzes(
     if activities and activities[0].kind == "table":
         answers, questions = answer_columns(records, activities[0].row)
     elif records.attempts.height < records.data.attempts.height:  # a period or a class was chosen
-        counted = records.attempts.select(*_WHOSE, attempt="number")
+        counted = records.attempts.select(*_WHOSE, attempt=pl.col("number").fill_null(1))
         answers = answers.join(counted, on=counted.columns, how="semi")
     answers = answers.filter(
         members[answers["person"].to_numpy()],

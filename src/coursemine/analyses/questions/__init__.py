@@ -18,10 +18,11 @@ from coursemine.analyses.questions.review import (
     surest_pairs,
     title,
 )
+from coursemine.analyses.questions.together import FEWEST_SLOTS
 from coursemine.cohort.answer_items import answer_item, no_answers
 from coursemine.cohort.answers import answered_quizzes
 from coursemine.cohort.cohort import Cohort
-from coursemine.cohort.names import Catalogue
+from coursemine.cohort.names import Catalogue, unknown
 from coursemine.defaults import MIN_GROUP
 from coursemine.language import _, later
 from coursemine.parameters import Parameter
@@ -70,6 +71,8 @@ def together_table(cohort: Cohort, found: list[Review]) -> pl.DataFrame:
 
 
 def _answer(asked: Cohort, quiz: str | None = None, attempt: str = _ATTEMPT.default) -> Answer:
+    if attempt not in _ATTEMPT.choices:
+        raise unknown(attempt, list(_ATTEMPT.choices))
     cohort = asked.enrolled
     found = reviews(cohort, attempt)
     if quiz:
@@ -83,11 +86,12 @@ def _answer(asked: Cohort, quiz: str | None = None, attempt: str = _ATTEMPT.defa
     def show() -> list[Exhibit]:
         if not found:
             return [Exhibit("questions", _("Questions"), _why_none(cohort))]
+        is_searched = any(len(review.quiz.slots) >= FEWEST_SLOTS for review, _one in located)
         return [
             sentences.overview(found),
             *(sentences.question_exhibit(*one) for one in located[:flagged]),
-            sentences.together_exhibit(together),
-            *map(sentences.quiz_exhibit, found),
+            *([sentences.together_exhibit(together)] if is_searched else []),
+            *sentences.quiz_exhibits(found),
         ]
 
     def survey() -> list[Exhibit]:

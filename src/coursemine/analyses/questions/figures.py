@@ -20,10 +20,11 @@ _NO_SPREAD = 1e-7
 
 def correlation(x: Values, y: Values) -> float | None:
     """Pearson's, where x is known. None without variance."""
-    known = ~np.isnan(x)
-    if known.sum() < 2:
+    if not (known := ~np.isnan(x)).all():
+        x, y = x[known], y[known]
+    if len(x) < 2:
         return None
-    x, y = x[known] - x[known].mean(), y[known] - y[known].mean()
+    x, y = x - x.sum() / len(x), y - y.sum() / len(y)
     sizes = math.sqrt(x @ x), math.sqrt(y @ y)
     # The last digits depend on the order of the students, which each reading draws anew.
     return round(float(x @ y) / math.prod(sizes), 10) if min(sizes) > _NO_SPREAD else None
@@ -90,7 +91,11 @@ class Figures:
         """Moodle's index. For a drawn question, it leaves the question's own mark in the total."""
         if self.question.number is None:
             return correlation(self.question.marks, self.question.total)
-        return self.rest_correlation
+        return None if self.quiz.borrowed else self.rest_correlation
+
+    @property
+    def knows_ability(self) -> bool:
+        return len(self.quiz.slots) + self.quiz.borrowed >= _FEWEST_SLOTS
 
     @cached_property
     def rest_interval(self) -> tuple[float, float] | None:
@@ -104,9 +109,13 @@ class Figures:
     def thirds(self) -> tuple[Mask, Mask, Mask]:
         """The strong, middle and weak students by the other questions. Equals stay together."""
         rest, given = self.question.rest, self.question.given
-        ordered = np.sort(rest[given])
-        places = (np.searchsorted(ordered, rest) + np.searchsorted(ordered, rest, "right")) / 2
-        strong, weak = given & (3 * places > 2 * len(ordered)), given & (3 * places < len(ordered))
+        if not len(ordered := np.sort(rest[given])):
+            return given, given, given
+        # Equals at a limit go to the side on which most of them lie.
+        low, high = ordered[len(ordered) // 3], ordered[2 * len(ordered) // 3]
+        at_low, at_high = ((ordered < v).sum() + (ordered == v).sum() / 2 for v in (low, high))
+        weak = given & ((rest <= low) if 3 * at_low < len(ordered) else (rest < low))
+        strong = given & ((rest >= high) if 3 * at_high > 2 * len(ordered) else (rest > high))
         return strong, given & ~strong & ~weak, weak
 
     def facility_of(self, group: Mask, smallest: int) -> float | None:
@@ -120,14 +129,16 @@ class Figures:
         A sound question points the other way, so only these count as tests. In return, each chance
         is doubled (Zhao, Small and Su, 2019).
         """
-        if self.quiz.key_is_guessed or len(self.quiz.slots) < _FEWEST_SLOTS:
+        if self.quiz.key_is_guessed or not self.knows_ability:
             return []
         question, doubts = self.question, []
         if (self.rest_correlation or 0) < 0:
             doubts.append(Doubt(None, _two_sided(self.rest_correlation or 0, self.n)))
+        middle = question.rest[self.marked].mean()
+        above = np.where(self.marked, question.rest - middle, 0)
         for option in question.options:
-            chosen = np.where(self.marked, option.chosen, np.nan)
-            if not option.is_right and (size := correlation(chosen, question.rest) or 0) > 0:
+            if not option.is_right and above @ option.chosen > _NO_SPREAD:
+                size = correlation(np.where(self.marked, option.chosen, np.nan), question.rest) or 0
                 chance = _two_sided(size, self.n) if self._is_preferred(option) else 1.0
                 doubts.append(Doubt(option, chance))
         return doubts
@@ -145,7 +156,7 @@ class Figures:
             return "too_hard"
         if low >= EASY_FROM:
             return "too_easy"
-        interval = self.rest_interval if len(self.quiz.slots) >= _FEWEST_SLOTS else None
+        interval = self.rest_interval if self.knows_ability else None
         return "weak" if interval and interval[1] <= WEAK_UP_TO else None
 
 

@@ -11,7 +11,14 @@ from coursemine import defaults
 from coursemine.analyses.analysis import table
 from coursemine.analyses.questions import together
 from coursemine.analyses.questions.figures import FLAGS, Doubt, Figures, reliability
-from coursemine.cohort.answers import BLANK, Question, Quiz, answered_quizzes, quizzes
+from coursemine.cohort.answers import (
+    BLANK,
+    Question,
+    Quiz,
+    answered_quizzes,
+    quizzes,
+    with_other_quizzes,
+)
 from coursemine.cohort.cohort import Cohort, once
 from coursemine.cohort.records import Mask
 from coursemine.language import _, ngettext
@@ -79,7 +86,7 @@ class Review:
 def reviews(cohort: Cohort, attempt: str) -> list[Review]:
     records = cohort.records
     found = quizzes(records, cohort.members, answered_quizzes(records), attempt)
-    return [_review(quiz, cohort.min_group) for quiz in found]
+    return [_review(quiz, cohort.min_group) for quiz in with_other_quizzes(found, records.size)]
 
 
 def _review(quiz: Quiz, smallest: int) -> Review:

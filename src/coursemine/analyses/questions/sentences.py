@@ -13,6 +13,7 @@ from coursemine.analyses.questions.review import (
     Review,
     option_rows,
     question_row,
+    question_table,
     quiz_row,
     title,
 )
@@ -32,6 +33,7 @@ _FLAG_WORDS = {
     "too_easy": later("very easy"),
 }
 _MOST_OPTIONS = 10
+_SMALL_CLASS = 25
 # The usual limits for a test that tells students apart.
 _RELIABLE, _ROUGH = 0.7, 0.5
 _SHOWN = ("number", "question", "attempts", "facility", "discrimination", "flag")
@@ -88,7 +90,9 @@ def overview(found: list[Review]) -> Exhibit:
             "Questions checked: {count}.",
             count=len(located),
         )
-        return Exhibit("questions", heading, fine)
+        is_small = max(one.n for _review, one in located) < _SMALL_CLASS
+        few = is_small and _("With so few students, only a gross fault would show.")
+        return Exhibit("questions", heading, formats.sentences(fine, few))
     keys = [
         _("{question} of {quiz}", question=named(one.question), quiz=formats.name(review.quiz.name))
         for review, one in flagged
@@ -263,7 +267,19 @@ def together_exhibit(together: pl.DataFrame) -> Exhibit:
     return Exhibit("together", heading, sentence, Table(rows, columns), terms=["cosine", "lift"])
 
 
-def quiz_exhibit(review: Review) -> Exhibit:
+def quiz_exhibits(found: list[Review]) -> list[Exhibit]:
+    """An exhibit for each quiz, and one for all that have a single question."""
+    single = [review for review in found if len(review.figures) == 1]
+    exhibits = [_quiz_exhibit(review) for review in found if len(review.figures) > 1]
+    if not single:
+        return exhibits
+    rows = question_table(single).select("quiz", *_SHOWN[1:], "facility_before", "facility_after")
+    sentence = _("For these, the other quizzes tell who is strong.")
+    heading = _("Quizzes with one question")
+    return [*exhibits, Exhibit("single", heading, sentence, Table(rows, headings()))]
+
+
+def _quiz_exhibit(review: Review) -> Exhibit:
     row = quiz_row(review)
     taken = _("{students} finished it.", students=phrases.students(row["attempts"]))
     mean = row.get("mean") is not None and _(
@@ -275,11 +291,12 @@ def quiz_exhibit(review: Review) -> Exhibit:
         before=formats.percent(row["mean_before"]),
         after=formats.percent(row["mean_after"]),
     )
-    rows = table((question_row(review, one) for one in review.figures), QUESTION_COLUMNS)
+    reliable = row["attempts"] >= _SMALL_CLASS and _reliability(row.get("alpha"))
+    rows = question_table([review])
     return Exhibit(
         f"quiz-{review.quiz.activity.row}",
         review.quiz.name,
-        formats.sentences(taken, mean, _reliability(row.get("alpha")), again),
+        formats.sentences(taken, mean, reliable, again),
         Table(rows.select(*_SHOWN, "facility_before", "facility_after"), headings()),
         terms=["discrimination"],
     )

@@ -10,18 +10,20 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from coursemine.analyses.questions.figures import alpha, correlation
 from coursemine.analyses.rules.verdict import SCHEMA, Counting, judged
-from coursemine.cohort.answers import BLANK, Option, Question, Quiz
+from coursemine.cohort.answers import BLANK, Codes, Option, Question, Quiz
 from coursemine.cohort.records import Values
 from coursemine.mining.significance import tails
 
-_FEWEST_OTHERS = 3
+FEWEST_SLOTS = 5
+Counts = NDArray[np.float32]
+_TINY = 1e-6
 _STRATUM, _MOST_STRATA = 6, 40
 _LEAST_RELIABILITY = 0.2
-# What is left of two mistakes' correlation once ability is allowed for. Less helps no teacher, and
-# in a large class may be no more than the error of that allowance.
+# What is left of two mistakes' correlation once ability is allowed for. Less helps no teacher.
 _LEAST_CORRELATION = 0.12
 
 
@@ -53,12 +55,12 @@ def pairs(quiz: Quiz, questions: list[Question], smallest: int, risk: float) -> 
     """
     mistakes = _mistakes(questions, smallest)
     marks = _marks_of_ability(quiz)
-    if len(mistakes) < 2 or len(marks) < _FEWEST_OTHERS + 2:
+    if len(mistakes) < 2 or len(marks) < FEWEST_SLOTS:
         return []
     made = np.array([mistake.made for mistake in mistakes])
-    total = np.sum(list(marks.values()), axis=0)
+    every = np.array(list(marks.values()))
     found = []
-    for one, other, searched in _candidates(mistakes, made, total, smallest, risk):
+    for one, other, searched in _candidates(mistakes, made, every, smallest, risk):
         own = (mistakes[one].question, mistakes[other].question)
         expected, p_value = _beyond_ability(made[one], made[other], _others(marks, own))
         if p_value * searched <= risk:
@@ -111,55 +113,72 @@ def _others(marks: dict[Question, Values], own: tuple[Question, ...]) -> Values:
 
 
 def _candidates(
-    mistakes: list[Mistake], made: Values, total: Values, smallest: int, risk: float
+    mistakes: list[Mistake], made: Values, marks: Values, smallest: int, risk: float
 ) -> list[tuple[int, int, int]]:
     """The pairs that could pass the test, each with the number of tests that share its risk."""
-    known, has = (~np.isnan(made)).astype(float), np.nan_to_num(made)
+    known, has = (~np.isnan(made)).astype(np.float32), (made == 1).astype(np.float32)
     places = {mistake.question: at for at, mistake in enumerate(mistakes)}
     question = np.array([places[mistake.question] for mistake in mistakes])
     is_option = np.array([mistake.option is not None for mistake in mistakes])
-    n, x, both = known @ known.T, has @ known.T, has @ has.T
+    n, x, both = (counts.astype(float) for counts in (known @ known.T, has @ known.T, has @ has.T))
     tested = (question[:, None] < question) & (is_option[:, None] == is_option)
     tested &= np.minimum(x, x.T) >= smallest
     # Pairs of options are many more than pairs of questions, so each kind has half of the risk.
     sizes = np.array([tested[is_option == kind].sum() for kind in (False, True)])
     searched = (sizes * np.count_nonzero(sizes))[is_option.astype(int)]
-    left = (has - (has.sum(axis=1) / known.sum(axis=1))[:, None]) * known
-    left -= np.outer(left @ total / (known @ total**2 + 1e-9), total) * known
-    # The total holds both questions, so this is below what the test finds.
-    one, other = np.nonzero(tested & (both >= smallest) & (left @ left.T > 0))
-    size = np.sqrt((left**2 @ known.T) * (known @ left.T**2))[one, other]
+    # What the total leaves of two questions that are in it correlates by -1/(slots - 1) too little.
+    least = _LEAST_CORRELATION - 1 / (len(marks) - 1)
+    is_close = _correlations_beyond(has, known, marks.sum(axis=0, dtype=np.float32)) > least
+    one, other = np.nonzero(tested & is_close & (both >= smallest))
     plain = tails(n[one, other], x[one, other], x[other, one], both[one, other])[1]
-    kept = (plain * searched[one] <= risk) & (
-        (left @ left.T)[one, other] > size * _LEAST_CORRELATION / 4
-    )
-    return list(
-        zip(one[kept].tolist(), other[kept].tolist(), searched[one][kept].tolist(), strict=True)
-    )
+    found = np.column_stack([one, other, searched[one]])[plain * searched[one] <= risk]
+    return list(map(tuple, found.tolist()))
+
+
+def _correlations_beyond(has: Counts, known: Counts, total: Counts) -> Counts:
+    """The correlations of what a straight line on the total leaves of each mistake."""
+    left = (has - (has.sum(axis=1) / known.sum(axis=1))[:, None]) * known
+    left -= np.outer(left @ total / (known @ total**2 + _TINY), total) * known
+    squares = left**2 @ known.T
+    return np.asarray(left @ left.T / np.sqrt(squares * squares.T + _TINY))
 
 
 def _beyond_ability(x: Values, y: Values, others: Values) -> tuple[float, float]:
     """How many would make both mistakes by ability alone, and the chance of as many as did."""
-    known = ~np.isnan(x + y)
-    x, y, others = x[known], y[known], others[:, known]
+    if not (known := ~np.isnan(x + y)).all():
+        x, y, others = x[known], y[known], others[:, known]
     score = others.sum(axis=0).round(6)
     strata = min(_MOST_STRATA, max(2, len(x) // _STRATUM))
-    stratum = np.searchsorted(np.unique(np.quantile(score, np.arange(1, strata) / strata)), score)
-    counts = np.array([np.bincount(stratum, values) for values in (np.ones(len(x)), x, y)])
-    n, with_x, with_y = counts[:, counts[0] > 0]
+    limits = np.sort(score)[np.arange(1, strata) * (len(x) - 1) // strata]
+    stratum = np.unique(np.searchsorted(limits, score), return_inverse=True)[1]
+    n, with_x, with_y = np.array([np.bincount(stratum, one) for one in (np.ones(len(x)), x, y)])
     spread_x, spread_y = (count / n * (1 - count / n) for count in (with_x, with_y))
     if not (spread_x * spread_y).any() or not score.std():
         return float(x @ y), 1.0
-    # The covariance that errors of measurement leave. It is larger where both mistakes depend on
-    # ability in the same strata.
-    reliability = max(alpha(others) or 0, _LEAST_RELIABILITY)
-    slopes = np.prod([np.mean(one * (score - score.mean())) for one in (x, y)]) / score.var()
-    alike = len(x) * (n @ (spread_x * spread_y)) / ((n @ spread_x) * (n @ spread_y))
-    leftover = max(0, slopes) * (1 - reliability) / reliability * alike
-    expected = float((with_x * with_y / n).sum() + leftover * (len(x) - len(n)))
-    if x @ y - expected < _LEAST_CORRELATION * (n @ np.sqrt(spread_x * spread_y)):
+    reliability = min(max(alpha(others) or 0, _LEAST_RELIABILITY), 1 - _TINY)
+    # A mistake depends on ability most where it is least certain.
+    steepness = [
+        np.mean(made * (score - score.mean())) / score.std() / (n @ spread / len(x)) * spread
+        for made, spread in ((x, spread_x), (y, spread_y))
+    ]
+    unknown = _unknown_ability(others, stratum, n, reliability)
+    allowance = max(0, (n - 1) @ (steepness[0] * steepness[1] * unknown)) / reliability
+    expected = float((with_x * with_y / n).sum() + allowance)
+    least = _LEAST_CORRELATION * (n @ np.sqrt(spread_x * spread_y))
+    if x @ y - expected < least:
         return expected, 1.0
     return expected, _chance(n, with_x, with_y, expected, int(x @ y))
+
+
+def _unknown_ability(others: Values, stratum: Codes, n: Values, reliability: float) -> Values:
+    """The share of ability's variance that is left in each stratum.
+
+    It is largest at the ends, where the other questions were too easy or too hard to tell.
+    """
+    sums = np.array([np.bincount(stratum, row) for row in others])
+    spread = np.bincount(stratum, (others**2).sum(axis=0)) - (sums**2).sum(axis=0) / n
+    information = np.maximum(spread, 0) / n / max(spread.sum() / n.sum(), _TINY)
+    return np.asarray(1 / (1 + information * reliability / (1 - reliability)))
 
 
 def _chance(n: Values, x: Values, y: Values, expected: float, observed: int) -> float:

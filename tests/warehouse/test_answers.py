@@ -1,0 +1,62 @@
+"""Answers, posts and due dates in the warehouse: synced, imported again, and erased."""
+
+import gzip
+
+import pytest
+
+from tests import statistics_course as checks
+from tests.warehouse.conftest import Site
+
+NAME = "Introduction to Statistics"
+DAY = 86_400
+
+
+class StatisticsSite(Site):
+    def load(self, _folder):
+        dump = gzip.decompress((self.moodle / "mariadb.sql.gz").read_bytes()).decode()
+        self.database = self.server.load(dump)
+
+
+@pytest.fixture
+def folder(data):
+    return data / "moodle-questions"
+
+
+def test_the_database_gives_every_figure_and_follows_changes(mariadb, folder, warehouse):
+    site = StatisticsSite(mariadb, folder)
+    truth = checks.truth_in(folder)
+    checks.assert_everything(site.synced(warehouse).course(NAME), truth)
+
+    site.run("UPDATE mdl_logstore_standard_log SET id = id + 100000 ORDER BY id DESC LIMIT 400")
+    warehouse.sync()
+    checks.assert_figures(warehouse.course(NAME).questions(), truth["quizzes"][0], drawn=True)
+
+    due = truth["assignments"][1]["due"]
+    site.run(
+        "DELETE FROM mdl_assign_user_flags; DELETE FROM mdl_forum_posts WHERE discussion = 5;"
+        "INSERT INTO mdl_assign_overrides (assignid, groupid, sortorder, duedate) SELECT 2, id, "
+        f"1, {due + 30 * DAY} FROM mdl_groups WHERE name LIKE 'Tutorial%';"
+        "UPDATE mdl_quiz SET timeclose = 0;"
+    )
+    warehouse.sync()
+    course = warehouse.course(NAME)
+    assert course.deadlines().rows.select("activity", "late", "extended", "not_due").rows() == [
+        ("Data report", 8, 0, 0),
+        ("Team project", 0, 60, 8),
+    ]
+    assert course.forums().rows.select("threads", "unanswered").row(0) == (17, 3)
+
+
+def test_downloads_that_come_one_by_one_join_and_go_with_their_student(folder, warehouse):
+    files = ["forum.csv", "STATS-Check-up quiz-responses.csv", "log.csv.gz", "grades.csv"]
+    for file in (*files, "STATS-Check-up quiz-grades.csv", "forum.csv"):
+        warehouse.import_files(folder / file, course=NAME)
+    course, truth = warehouse.course(NAME), checks.truth_in(folder)
+    checks.assert_figures(course.questions(), truth["quizzes"][0], drawn=True)
+    checks.assert_options(course.questions(), truth["quizzes"][0], named=False)
+    checks.assert_forum(course, *truth["forums"])
+
+    warehouse.forget(student="Umut Northam")
+    left = warehouse.course(NAME).data
+    assert left.answers["person"].n_unique() == 57
+    assert "1" not in left.posts["post"]
