@@ -122,6 +122,14 @@ def test_nothing_is_missed_before_ones_own_due_date():
     assert list(listed(course, until=at(43))) == [0]
 
 
+def test_work_that_earned_points_was_not_missed():
+    labs = ["Lab 3", "Lab 4", "Lab 5"]
+    items = pl.DataFrame({"item": labs, "name": labs, "activity": labs, "kind": "activity"})
+    marks = {lab: [8, 0, *[8] * 38] for lab in labs}
+    rows = without(keeping_up(), [0, 1], activities=labs)
+    assert list(listed(classes.course(rows, marks=marks, items=items))) == [1]
+
+
 def test_low_marks_count_now_and_undated_ones_never_in_a_replay():
     marks = {name: [12, *range(60, 99)] for name in ("Test 1", "Test 2")}
     course = classes.course(

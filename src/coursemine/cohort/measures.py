@@ -68,6 +68,17 @@ def measure_items(records: Records, text: str) -> list[Item]:
     return [replace(item, text=f"{name}{sign}{value}", verb="has", name=words)]
 
 
+def usual_items(records: Records) -> list[Item]:
+    """The few that a list offers: the labels of the main habits, and the kinds."""
+    if not records.has_times:
+        return []
+    found = habits(class_of(records))
+    columns = {name: NUMBERS[name](found) for name in ("Active days", "Regularity", "Kept up")}
+    varying = {name: own for name, own in columns.items() if np.unique(own[own >= 0]).size > 1}
+    labelled = [item for name, own in varying.items() for item in _labelled(name, own)]
+    return labelled + [item for item in kind_items(records) if item.value != NO_KINDS]
+
+
 def kind_items(records: Records) -> list[Item]:
     whole = class_of(records)
     found = {kind.name: kind.students for kind in kinds(whole)} or {NO_KINDS: whole.members}

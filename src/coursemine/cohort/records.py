@@ -52,8 +52,8 @@ class Records:
         self._events = self._in_period(self.evidence.events, "time")
         self._done: dict[str, Mask] = {}
         self.whole: Any = None  # see `cohort.class_of`
-        self._bounded = selection.since is not None or selection.until is not None
-        if self._bounded and not self.has_times:
+        self.is_bounded = selection.since is not None or selection.until is not None
+        if self.is_bounded and not self.has_times:
             raise SettingError(_("These files hold no times, so no period can be chosen."))
 
     @cached_property
@@ -138,7 +138,7 @@ class Records:
         strongest = STRONGEST.get(activity.kind)
         if strongest in activity.tells:
             return strongest
-        if strongest and not self._bounded and self.can_tell("graded", activity):
+        if strongest and not self.is_bounded and self.can_tell("graded", activity):
             return "graded"
         if "viewed" in activity.tells:
             return "viewed" if self.can_tell("viewed", activity) else "used"
@@ -257,7 +257,7 @@ class Records:
 
         A mark has no date, so it cannot tell whether the work was done within a period.
         """
-        undated = self.evidence.credited.filter(pl.col("time").is_null() & self._bounded)
+        undated = self.evidence.credited.filter(pl.col("time").is_null() & self.is_bounded)
         return _people_by_activity(pl.concat([self.data.gaps, undated.drop("time")]))
 
     @cached_property

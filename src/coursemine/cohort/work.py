@@ -146,8 +146,11 @@ class _Pieces:
         records = self._records
         if records.main_action(activity) == "graded":
             return records.did("graded", activity)
-        values: Values = np.fmax(*(records.did(verb, activity) for verb in _HANDING_IN))
-        return values
+        values = np.fmax(*(records.did(verb, activity) for verb in _HANDING_IN))
+        # Work that earned points was done, if on paper or in an earlier term.
+        item = records.grade_of.get(activity.row)
+        has_points = item is not None and not records.is_bounded and records.marks(item) > 0
+        return np.where(has_points, 1.0, values)
 
     def _joined(self, versions: list[Piece]) -> Piece:
         done = np.any([one.done for one in versions], axis=0)

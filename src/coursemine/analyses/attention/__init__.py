@@ -40,7 +40,7 @@ def _is_examined(cohort: Cohort) -> bool:
     if not outcome or not outcome.graded or "mid" in outcome.name.casefold():
         return False
     # A platform adds up its total from the first mark on.
-    is_running_total = outcome.graded.kind == "total" and not outcome.condition
+    is_running_total = outcome.is_total and not outcome.condition and bool(cohort.records.grade_of)
     marked = cohort.count_known(outcome.values, cohort.members)
     return not is_running_total and 3 * marked > cohort.n
 

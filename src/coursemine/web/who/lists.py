@@ -51,8 +51,9 @@ class Listing:
 
     def person(self, student: str) -> Person:
         name, email = self._known.get(student, (None, None))
-        label = name or _("Student {code}", code=short(student))
-        is_name = name and name != email and any(map(str.isalpha, name))
+        has_letters = name and any(map(str.isalpha, name))
+        label = name if name and has_letters else _("Student {code}", code=name or short(student))
+        is_name = has_letters and name != email
         return Person(label, name if is_name else None, email if _is_address(email) else None)
 
     def addresses(self, rows: Sequence[dict[str, Any]]) -> list[str]:
