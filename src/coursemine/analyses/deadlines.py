@@ -50,7 +50,10 @@ def by_activity(cohort: Cohort) -> pl.DataFrame:
             extended=pl.sum("extended"),
             after_due=(time > pl.coalesce("usual", due)).sum(),
             missing_present=is_present.sum(),
-            hours_late=((time - due).filter(status == "late").dt.total_seconds() / 3600).median(),
+            days_late=(time.dt.date() - due.dt.date())
+            .filter(status == "late")
+            .dt.total_days()
+            .median(),
         )
     )
     names = {one.row: one.label for one in cohort.records.activities.entries}
@@ -64,6 +67,7 @@ def _headings(cohort: Cohort) -> dict[str, tuple[str, Style]]:
 
     return {word: (_(words), "count") for word, (words, _colour) in _LOOKS.items()} | {
         "due": (_("Due"), day),
+        "days_late": (_("Usual delay in days"), formats.count),
         "unknown": (_("Not known"), "count"),
         "extended": (_("With an extension"), "count"),
     }
@@ -97,7 +101,7 @@ def _exhibit(cohort: Cohort) -> Exhibit:
         "deadlines",
         title,
         sentence,
-        Table(rows.select("activity", "kind", "due", *used), _headings(cohort)),
+        Table(rows.select("activity", "kind", "due", *used, "days_late"), _headings(cohort)),
         stacked_bars(drawn, parts, _("Students, out of {n}", n=cohort.n), cohort.n),
     )
 

@@ -36,7 +36,7 @@ _QUIET = timedelta(weeks=3)
 _MOST_SHOWN, _MOST_WEEKS = 8, 60
 _COLUMNS = {
     "forum": str,
-    "threads posts posters readers unanswered only_starter student_posts viewers": int,
+    "threads posts student_posts posters readers viewers unanswered only_starter": int,
     "hours_to_reply": float,
     "last_post": pl.Datetime("ms"),
 }
@@ -62,14 +62,23 @@ def _row(cohort: Cohort, forum: Activity) -> dict[str, Any]:
         viewed = records.did("viewed", forum)
         row["viewers"] = cohort.count(viewed)
         row["readers"] = cohort.count(viewed * (1 - posted)) if "posts" in row else None
-    if written["thread"].count() or row.get("posts") == 0:
+    # A log that was limited to students has no sign of the teacher's announcements.
+    if (row.get("posts") == 0 and _shows_staff(cohort)) or written["thread"].count():
         row |= {
             "threads": begun.height,
             "unanswered": begun.filter(replies=0).height,
             "only_starter": begun.filter(pl.col("replies") > 0, answered=False).height,
             "hours_to_reply": begun["hours_to_reply"].median(),
         }
+    elif row.get("posts") == 0:
+        row["posts"] = None
     return row
+
+
+@once
+def _shows_staff(cohort: Cohort) -> bool:
+    people = cohort.data.people
+    return bool((people["role"] == "staff").any())
 
 
 def _named(cohort: Cohort, rows: pl.DataFrame) -> pl.DataFrame:
@@ -115,6 +124,7 @@ def _headings(cohort: Cohort) -> dict[str, tuple[str, Style]]:
         "student_posts": (_("By students"), "count"),
         "posters": (_("Students who post"), "count"),
         "readers": (_("Students who only read"), "count"),
+        "viewers": (_("Viewed"), "count"),
         "unanswered": (_("Threads without a reply"), "count"),
         "hours_to_reply": (_("Usual wait for a reply"), _wait),
         "last_post": (_("Last post"), day),
@@ -134,14 +144,19 @@ def _wait(hours: float) -> str:
 
 def _exhibits(cohort: Cohort) -> list[Exhibit]:
     rows = forums(cohort)
-    if not any(rows[column].count() for column in ("posts", "viewers")):
+    if not any(rows[column].count() for column in ("posters", "viewers")):
         return [Exhibit("forums", _("Forums"), _("These files show no use of a forum."))]
     listed = zip(_forums(cohort), rows.to_dicts(), strict=True)
     busy = sorted((one for one in listed if one[1]["posts"]), key=lambda one: -one[1]["posts"])
-    sentence = _("Forums with posts: {count} of {forums}.", count=len(busy), forums=rows.height)
-    if not rows["posts"].count():
+    alive = rows.filter(pl.col("posters") > 0).height
+    sentence = _(
+        "Forums in which students post: {count} of {forums}.", count=alive, forums=rows.height
+    )
+    if not rows["posters"].count():
         sentence = _("These files tell who opened a forum, but not who posted.")
-    shown = Table(rows.drop("only_starter", "viewers"), _headings(cohort))
+    shown = Table(
+        rows.drop("only_starter", *["viewers"] * bool(rows["readers"].count())), _headings(cohort)
+    )
     exhibits, weeks = [Exhibit("forums", _("Forums"), sentence, shown)], _weeks(cohort)
     for forum, row in busy[:_MOST_SHOWN]:
         exhibits.append(_life(cohort, forum, row, weeks.filter(activity=forum.row)))

@@ -86,7 +86,9 @@ def _work(cohort: Cohort) -> pl.DataFrame:
     records, people = cohort.records, np.flatnonzero(cohort.members)
     tables = [_WORK.to_frame()]
     for activity in with_due_dates(records):
-        done = records.did(_HANDING_IN[activity.kind], activity)[people]
+        done = records.did(_HANDING_IN[activity.kind], activity)
+        # Where nobody at all handed in, the work may be done on paper.
+        done = done[people] if np.nansum(done) else np.full(len(people), np.nan)
         columns = {"person": people, "activity": activity.row}
         tables.append(pl.DataFrame(columns | {"done": pl.Series(done, nan_to_null=True)}))
     return pl.concat(table.cast(_WORK) for table in tables)

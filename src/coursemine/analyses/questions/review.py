@@ -84,8 +84,11 @@ class Review:
 
 @once
 def reviews(cohort: Cohort, attempt: str) -> list[Review]:
-    records = cohort.records
-    found = quizzes(records, cohort.members, answered_quizzes(records), attempt)
+    records, members = cohort.records, cohort.members.copy()
+    # Answers are not set against use, so those of namesakes count under the records that hold them.
+    for students, stand_ins in records.twins:
+        members[stand_ins] = cohort.members[students].all()
+    found = quizzes(records, members, answered_quizzes(records), attempt)
     return [_review(quiz, cohort.min_group) for quiz in with_other_quizzes(found, records.size)]
 
 

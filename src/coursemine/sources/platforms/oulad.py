@@ -127,6 +127,7 @@ def read(tables: Sequence[Table], options: ReadOptions) -> Iterator[CourseData]:
         "events": pl.concat(
             [events(clicks, "viewed"), events(results.filter(~pl.col("banked")), "submitted")]
         ),
+        "extensions": results.filter("banked").select("course", "person", "activity"),
         **_marks(students, assessments, results),
     }
     return related.parts(parts, {}, day_numbers=True, has_roster=not enrolled.is_empty())
