@@ -69,6 +69,14 @@ class Database:
         courses = [(course.id, course.name) for course in self._courses()]
         return queries.users(self._server, [user for (user,) in enrolled]), courses
 
+    def members(self, course: int) -> pl.DataFrame:
+        """Everyone who is enrolled in one course."""
+        enrolled = self._server.rows(
+            "SELECT DISTINCT t.userid FROM {user_enrolments} t JOIN {enrol} e ON e.id = t.enrolid "
+            f"WHERE e.courseid = {course:d}"
+        )
+        return queries.users(self._server, [user for (user,) in enrolled])
+
     def changes(
         self, progress: Progress, wanted: Callable[[int, str], bool], fail: Fail
     ) -> Iterator[Records]:

@@ -55,6 +55,12 @@ def survey(service: Service) -> tuple[pl.DataFrame, list[tuple[int, str]]]:
     return table("users", map(_user_row, users)), [(c["id"], c["fullname"]) for c in courses]
 
 
+def members(service: Service, course: int) -> pl.DataFrame:
+    """Everyone who is enrolled in one course."""
+    users = service.call("core_enrol_get_enrolled_users", courseid=course)
+    return table("users", map(_user_row, users))
+
+
 def read_courses(
     service: Service,
     wanted: Callable[[int, str], bool],
