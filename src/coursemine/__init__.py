@@ -3,7 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from coursemine.errors import CoursemineError, InputError, LimitError, SettingError, WarehouseError
+from coursemine.errors import (
+    ContradictionError,
+    CoursemineError,
+    InputError,
+    LimitError,
+    SettingError,
+    WarehouseError,
+)
 from coursemine.version import VERSION
 
 if TYPE_CHECKING:
@@ -23,6 +30,7 @@ if TYPE_CHECKING:
 
 __version__ = VERSION
 __all__ = [
+    "ContradictionError",
     "Course",
     "CoursemineError",
     "InputError",

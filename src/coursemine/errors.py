@@ -20,6 +20,10 @@ class InputError(CoursemineError):
         super().__init__(f"{place}: {problem}" if place else problem)
 
 
+class ContradictionError(InputError):
+    """Files seem to be of another course than the one that they would join."""
+
+
 class SettingError(CoursemineError, ValueError):
     """An option, a name or an item is not valid for this data."""
 

@@ -211,6 +211,13 @@ def _reading(
 
 
 # How to read files.
+SAME_PERSON = _reading(
+    "same_person",
+    "pairs",
+    later("Records that are one person"),
+    "Tie two records that the files cannot.",
+    "ID=EMAIL",
+)
 READING = [
     _reading(
         "timezone", "text", later("Time zone"), "The course's zone, such as Europe/Berlin.", "ZONE"
@@ -255,14 +262,9 @@ READING = [
         "The quiz that a results file belongs to.",
         "NAME",
     ),
-    _reading(
-        "same_person",
-        "pairs",
-        later("Records that are one person"),
-        "Tie two records that the files cannot.",
-        "ID=EMAIL",
-    ),
+    SAME_PERSON,
 ]
+YES = Parameter("yes", "flag", help="Go on though the files seem to be of different courses.")
 SOURCE = _reading(
     "source", "text", later("Name of the other site"), "The site that the files are from.", "NAME"
 )

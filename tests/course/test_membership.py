@@ -3,12 +3,18 @@ from dataclasses import replace
 import pytest
 
 from coursemine.course.combine import combine
-from coursemine.course.linking.membership import course_of
+from coursemine.course.linking.contradictions import Side, contradictions
+from coursemine.course.linking.membership import by_course
 from coursemine.course.pseudonyms import Pseudonyms
 from coursemine.errors import InputError
 from tests.course.making import gradebook, log, marks_table, name, one, part
 
 LOGIC, JAVA = log(range(10, 40), roles={}), log(range(20, 50), roles={}, lms_id="3", name="Java")
+
+
+def course_of(one_part, courses):
+    (own,) = [group for group in by_course([*courses, one_part]) if one_part in group]
+    return next((courses.index(other) for other in own if other in courses), None)
 
 
 def test_a_single_part_is_returned_as_it_is():
@@ -28,7 +34,8 @@ def test_courses_go_by_source_and_id_and_else_by_name():
 def test_marks_join_the_course_that_has_their_students():
     assert course_of(gradebook(dict.fromkeys(range(20, 50))), [LOGIC, JAVA]) == 1
     assert course_of(marks_table(dict.fromkeys(range(10, 30), 1.0)), [LOGIC, JAVA]) == 0
-    assert course_of(marks_table({"Student 208": 1.0}), [LOGIC, JAVA]) is None
+    with pytest.raises(InputError, match="not clear which"):
+        course_of(marks_table({"Student 208": 1.0}), [LOGIC, JAVA])
 
 
 def test_marks_that_fit_two_courses_need_to_be_told_which():
@@ -37,8 +44,8 @@ def test_marks_that_fit_two_courses_need_to_be_told_which():
 
 
 def test_another_classs_roster_does_not_redefine_this_one():
-    with pytest.raises(InputError, match=r"grades.csv: .*10 of its 30 students"):
-        combine([LOGIC, gradebook(dict.fromkeys(range(20, 50)))])
+    (reason,) = contradictions([Side.of(LOGIC), Side.of(gradebook(dict.fromkeys(range(20, 50))))])
+    assert reason.startswith("grades.csv has another class: 10 of its 30 students")
     named = gradebook(dict.fromkeys(range(20, 50)), name="Logic")
     assert one(LOGIC, named).people.height == 40
 

@@ -30,13 +30,15 @@ def test_a_gradebook_alone_has_its_graded_activities(site):
     assert cm.read(gradebook, log).data.activities.height == cm.read(log).data.activities.height
 
 
-def test_naming_the_course_says_that_the_files_belong_together(site):
+def test_only_yes_joins_the_files_of_different_courses(site):
     log, other = site / "formal-basics/log.csv", site / "java/grades_real_comma.csv"
-    with pytest.raises(InputError, match="another course"):
-        cm.read(log, other)
     name = cm.read(log).name
-    assert len(cm.read(log, other, course=name).data.files) == 2
-    assert cm.read(site / "formal-basics/grades_real.xlsx", other, course="Both").name == "Both"
+    for course in (None, name):
+        with pytest.raises(InputError, match="different courses"):
+            cm.read(log, other, course=course)
+    assert len(cm.read(log, other, course=name, yes=True).data.files) == 2
+    both = cm.read(site / "formal-basics/grades_real.xlsx", other, course="Both", yes=True)
+    assert both.name == "Both"
     with pytest.raises(SettingError, match="not one of these courses"):
-        cm.read(log, other, course="Astronomy")
+        cm.read(log, other, course="Astronomy", yes=True)
     assert len(cm.read(log, site / "java/log.csv", course=name).data.files) == 1

@@ -9,7 +9,7 @@ import coursemine as cm
 from coursemine import analyses
 from coursemine.language import _
 from coursemine.parameters import setting, spelled_for
-from coursemine.warehouse.storage.store import _restored_facts
+from coursemine.warehouse.storage.facts import restored_facts
 from tests.language.test_catalogues import forms, texts
 from tests.made_up import course
 
@@ -87,5 +87,5 @@ def test_python_is_told_its_own_spelling():
     ],
 )
 def test_a_note_that_the_first_release_stored_becomes_todays(stored):
-    (note,) = _restored_facts({"notes": [{"template": stored, "values": {}}]})["notes"]
+    (note,) = restored_facts({"notes": [{"template": stored, "values": {}}]})["notes"]
     assert note.template in TEMPLATES

@@ -8,7 +8,8 @@ import coursemine.sources.reading
 import coursemine.warehouse.ingest.importing  # noqa: F401 (loaded before the fork)
 from coursemine.api.warehouse import Warehouse
 from coursemine.errors import WarehouseError
-from coursemine.warehouse.storage import parquet, store
+from coursemine.warehouse.storage import parquet
+from coursemine.warehouse.storage.change import Change
 
 
 def import_each(home, files, busy):
@@ -17,15 +18,32 @@ def import_each(home, files, busy):
         busy.set()
 
 
-def crash_in(step, home, file):
+def crash_at(step):
     def half_written(path, content):
         if not path.exists():
             path.write_bytes(content[:50])
             os._exit(9)
 
     crash = half_written if step == "write" else lambda *_arguments: os._exit(9)
-    setattr(store if step == "flush" else parquet, step, crash)
+    if step == "flush":
+        Change.flush = crash
+    else:
+        setattr(parquet, step, crash)
+
+
+def crash_in(step, home, file):
+    crash_at(step)
     Warehouse(home).import_files(file, course="Logic")
+
+
+def crash_calling(step, home, method, more):
+    crash_at(step)
+    getattr(Warehouse(home), method)("Logic", **more)
+
+
+def crash_opening(step, home):
+    crash_at(step)
+    Warehouse(home)
 
 
 def import_with_room(room, home, file):

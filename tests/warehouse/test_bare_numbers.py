@@ -3,10 +3,11 @@
 import polars as pl
 import pytest
 
-from coursemine.errors import SettingError
-from coursemine.warehouse.erasure.erasing import _all_records, _local, _veil
-from coursemine.warehouse.storage.home import Home
-from coursemine.warehouse.storage.store import Store
+import coursemine as cm
+from coursemine.course.pseudonyms import Pseudonyms
+from coursemine.errors import ContradictionError, SettingError
+from coursemine.warehouse.erasure.erasing import _all_records
+from coursemine.warehouse.erasure.forgotten import local
 from tests.warehouse.expected import FORMAL
 
 
@@ -76,19 +77,42 @@ def test_a_moodle_id_is_a_label_only_in_that_students_courses(warehouse, add, mo
     assert warehouse.sql("FROM marks WHERE item = 'Oral'").rows.is_empty()
 
 
-def test_a_number_that_the_first_release_erased_stays_erased(warehouse, add):
-    add("History")
-    warehouse.forget(student=3)
-    record = [[["label", _veil(warehouse.pseudonyms().of("3"))]]]
-    with Store(Home.at(warehouse.home)).change() as change:
-        change.catalogue.set("forgotten people", "default", record)
-    add("History")
-    add("Art")
-    assert students(warehouse) == {"History": 7, "Art": 8}
-
-
 def test_a_number_of_one_kind_is_not_the_same_number_of_another():
+    key = (site := Pseudonyms()).of("7")
     aliases = pl.DataFrame(
-        {"course_id": 1, "person": [0, 1, 2], "kind": ["id", "number", "label"], "key": "k"}
+        {"course_id": 1, "person": [0, 1, 2], "kind": ["id", "number", "label"], "key": key}
     )
-    assert set(_all_records({("id", "k")}, _local(aliases, ["k"]))[1]) == {0, 2}
+    assert set(_all_records({("id", key)}, local(aliases, [site]))[1]) == {0, 2}
+
+
+def test_unrelated_classes_are_never_joined_or_merged(warehouse, data):
+    folder = data / "cases/bare-ids"
+    warehouse.import_files(folder / "biology_class_b.csv", course="Biology class B")
+    warehouse.import_files(folder / "biology.csv", course="Biology")
+    for file in ("history.csv", "survey.csv"):
+        assert len(warehouse.steps(warehouse.import_files(folder / file)[0].course.id)) == 1
+        with pytest.raises(ContradictionError, match="other marks"):
+            warehouse.import_files(folder / file, course="Biology")
+    for join in (cm.read, lambda *files: warehouse.import_files(files, course="Both")):
+        with pytest.raises(ContradictionError, match="small numbers"):
+            join(folder / "biology.csv", folder / "history.csv")
+    counts = warehouse.sql("SELECT count(*), count(DISTINCT student) FROM students").rows.row(0)
+    assert counts == (sum(students(warehouse).values()),) * 2
+    assert len(students(warehouse)) == 4
+
+
+@pytest.mark.parametrize("header", ["Student", "ID number"])
+def test_a_number_says_nothing_of_another_course(warehouse, add, header):
+    add("History", header=header)
+    add("Art", header=header)
+    assert warehouse.course("Art").where("enrolled:History").population.n == 0
+    warehouse.forget(student=3, course="Art")
+    assert students(warehouse) == {"History": 8, "Art": 7}
+
+
+def test_one_file_numbers_the_students_of_all_its_courses_alike(warehouse, table):
+    rows = (
+        f"{n},{course},Page,2025-03-0{n} 10:00" for course in ("Art", "Law") for n in range(1, 7)
+    )
+    warehouse.import_files(table("log.csv", "student,course,activity,time", *rows))
+    assert warehouse.sql("SELECT count(DISTINCT student) FROM students").rows.item() == 6

@@ -228,6 +228,7 @@ def test_a_query_whose_files_were_just_replaced_starts_over(logic, table, monkey
     def overtaken(*arguments):
         monkeypatch.setattr(sql, "_lock", lock)
         logic.import_files(table("b.csv", "id,Oral", "s1,7", "s2,8"), course="@Logic")
+        logic.forget(student="s3")  # until now, undo has kept the old files
         lock(*arguments)
 
     monkeypatch.setattr(sql, "_lock", overtaken)

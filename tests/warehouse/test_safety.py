@@ -17,6 +17,7 @@ from coursemine.errors import WarehouseError
 from coursemine.warehouse.storage import parquet
 from coursemine.warehouse.storage.home import Home
 from coursemine.warehouse.storage.store import Store
+from tests.warehouse.test_version1 import format_1
 
 LOG = "student,activity,time"
 
@@ -83,8 +84,36 @@ def test_a_crash_just_before_or_after_the_commit(warehouse, day, processes, step
     assert views(warehouse) == 20
 
 
+@pytest.mark.parametrize(("step", "is_done"), [("flush", False), ("sweep", True)])
+def test_a_crash_during_undo_or_a_change_of_settings(warehouse, day, processes, step, is_done):
+    for number in (1, 2):
+        warehouse.import_files(day(number), course="Logic")
+    for method, more in (("undo", {}), ("set", {"staff": ["s1"]})):
+        child = started(processes, "crash_calling", step, warehouse.home, method, more)
+        child.join()
+        assert (child.exitcode, warehouse.check().ok) == (9, True)
+    found = views(warehouse), len(warehouse.steps("Logic")), warehouse.find("Logic").students
+    assert found == ((10, 1, 9) if is_done else (20, 2, 10))
+
+
+@pytest.mark.parametrize("step", ["write", "flush", "sweep"])
+def test_a_crash_during_the_upgrade_loses_nothing(tmp_path, processes, step):
+    home = format_1(tmp_path / "old", exam="Exam", pass_marks={"Exam": "70"})
+    child = started(processes, "crash_opening", step, home)
+    child.join()
+    with closing(sqlite3.connect(home / "warehouse/catalogue.sqlite")) as db:
+        (version,) = db.execute("PRAGMA user_version").fetchone()
+    assert (child.exitcode, version) == (9, 2 if step == "sweep" else 1)
+    opened = Warehouse(home)
+    assert opened.check().ok
+    assert opened.find("Simulated").settings.pass_marks == {"Exam": "70"}
+    assert opened.sql("FROM events").rows.height == 231
+
+
 def strays(warehouse):
-    return parquet.strays(warehouse.home / "warehouse/courses", warehouse.stored())
+    return parquet.strays(
+        warehouse.home / "warehouse/courses", Store(Home(warehouse.home))._states()
+    )
 
 
 @pytest.mark.parametrize("command", ["courses", "check"])
@@ -157,11 +186,11 @@ def test_a_reader_whose_files_were_just_replaced_starts_over(warehouse, day, mon
 
     def overtaken(*arguments):
         monkeypatch.setattr(parquet, "read", read)
-        warehouse.import_files(day(2), course="Logic")
+        warehouse.forget(student="s3")
         return read(*arguments)
 
     monkeypatch.setattr(parquet, "read", overtaken)
-    assert views(warehouse) == 20
+    assert views(warehouse) == 9
 
 
 def test_reading_makes_no_folder_and_needs_no_key(warehouse, day, tmp_path):

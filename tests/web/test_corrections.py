@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from coursemine import Warehouse
+from coursemine.api.settings import Said
 from coursemine.api.upload import Upload
 from coursemine.examples import write_examples
 
@@ -19,14 +20,15 @@ def test_corrections_outlast_the_platforms_records_until_the_teacher_takes_them_
     tutors = [p.key for p in found.people if p.counted and p.name != namesakes.name][:3]
     suspended = next(p.key for p in found.people if p.role == "student" and not p.counted)
     roles = dict.fromkeys(tutors, "staff") | {suspended: "student"}
-    course = replace(upload, roles=roles).store()
+    course = replace(upload, said=Said(roles=roles)).store()
     assert course.students == found.students - 3 + 1
 
     later = replace(upload, into=course.id)
     assert (
         replace(later, files=[folder / "backup_users_logs.mbz"]).store().students == course.students
     )
-    assert replace(later, roles={tutors[0]: "student"}).store().students == course.students + 1
+    back = replace(later, said=Said(roles={tutors[0]: "student"}))
+    assert back.store().students == course.students + 1
 
 
 def test_files_of_several_courses_store_only_the_chosen_one(data):
@@ -43,5 +45,6 @@ def test_the_owners_upload_joins_the_source_that_has_its_site(tmp_path):
     (stored,) = warehouse.import_files(files, source="uni")
     own = Upload(home=warehouse.home, files=files, source="default", own=[stored.course.id])
     found = replace(own, finds_source=True).look()
-    assert (found.source, found.alike) == ("uni", stored.course)
-    assert own.look().source == "default"
+    assert (found.source, found.target) == ("uni", stored.course)
+    assert own.look().target == stored.course
+    assert replace(own, own=[]).look().source == "default"

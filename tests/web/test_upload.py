@@ -60,6 +60,7 @@ def test_from_downloads_to_findings_with_a_correction_that_lasts(site, teacher):
     again = send(teacher, site.files())
     told = text_of(outcome(teacher, again))
     assert "Add the files to “Java again”" in told
+    assert "no student, event or mark changed" in told
     assert f"Counted: {site.java.students - 1} students" in told
     assert confirm(teacher, again, target="alike", student=lecturer) == course_id
     assert students_in(teacher, course_id) == site.java.students

@@ -32,7 +32,7 @@ from coursemine.language import _, language
 from coursemine.parameters import Parameter, setting
 from coursemine.privacy.counts import mask, what_is_hidden, without_marks
 from coursemine.render.document import Report
-from coursemine.warehouse.ingest.importing import with_titles
+from coursemine.warehouse.ingest.file_names import with_titles
 
 if TYPE_CHECKING:
     from coursemine.analyses.advise.matching import Given

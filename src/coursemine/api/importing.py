@@ -1,17 +1,19 @@
 """From files to the warehouse: which source they go to, and storing them."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from os import PathLike
 from typing import Any
 
 import polars as pl
 
 from coursemine import sources
+from coursemine.api.settings import Said
 from coursemine.course.model import CourseData
 from coursemine.course.pseudonyms import Pseudonyms, Remembering
 from coursemine.warehouse.erasure import retention
 from coursemine.warehouse.ingest import sites
-from coursemine.warehouse.ingest.importing import Import, Imported
+from coursemine.warehouse.ingest.importing import Import, Imported, Wishes
 from coursemine.warehouse.ingest.sites import DEFAULT_SOURCE
 from coursemine.warehouse.storage import names
 from coursemine.warehouse.storage.store import Store
@@ -26,15 +28,14 @@ def import_files(
     course: str | None,
     *,
     replace: bool,
+    yes: bool,
     same_person: Mapping[str, str] | None,
     reading: Mapping[str, Any],
 ) -> list[Imported]:
     pseudonyms, parts = _read(store, files, source or _source_of(store, course), reading)
-    pairs = pseudonyms.ties(same_person)
+    said = partial(Said(same_person=same_person or {}).applied, pseudonyms=pseudonyms)
     with store.change() as change:
-        imported = Import(
-            change, pseudonyms, parts, replace=replace, same_person=pairs, course_name=course
-        ).add()
+        imported = Import(change, pseudonyms, parts, Wishes(course, replace, yes, said)).add()
         retention.enforce_daily(change)
     return imported
 
@@ -47,17 +48,13 @@ def _read(
     Without a `source`, for the one that has the files' site already, or else for the default.
     """
 
-    def read(pseudonyms: Pseudonyms) -> list[CourseData]:
-        return sources.read(files, sources.ReadOptions(pseudonyms=pseudonyms, **reading))
+    def read(name: str) -> tuple[Remembering, list[CourseData]]:
+        own = Remembering(name, store.pseudonyms(name).key)
+        return own, sources.read(files, sources.ReadOptions(pseudonyms=own, **reading))
 
-    pseudonyms = store.pseudonyms(source or DEFAULT_SOURCE)
-    if source:
-        return pseudonyms, read(pseudonyms)
-    parts = read(remembering := Remembering(DEFAULT_SOURCE, pseudonyms.key))
-    if (found := source_for(store, parts, remembering)) == DEFAULT_SOURCE:
-        return pseudonyms, parts
-    pseudonyms = Pseudonyms(found, pseudonyms.key)
-    return pseudonyms, read(pseudonyms)
+    pseudonyms, parts = read(source or DEFAULT_SOURCE)
+    found = source or source_for(store, parts, pseudonyms)
+    return (pseudonyms, parts) if found == pseudonyms.source else read(found)
 
 
 def source_for(store: Store, parts: Sequence[CourseData], remembering: Remembering) -> str:

@@ -10,12 +10,12 @@ from coursemine.api.roster import Roster
 from coursemine.api.upload import Upload
 from coursemine.course.build import build
 from coursemine.course.model import CourseData, FileAccount
-from coursemine.course.pseudonyms import Pseudonyms
+from coursemine.course.pseudonyms import Pseudonyms, Remembering
 from coursemine.course.schema import IS_STUDENT
 from coursemine.errors import InputError
 from coursemine.language import _, later
-from coursemine.warehouse.ingest.importing import Import
-from coursemine.warehouse.storage.catalogue import StoredCourse
+from coursemine.warehouse.ingest.importing import Import, Wishes
+from coursemine.warehouse.storage.catalogue import StoredCourse, latest_last
 from coursemine.warehouse.storage.home import Home
 from coursemine.warehouse.storage.store import Store
 
@@ -27,7 +27,7 @@ _SAME_CLASS = 0.5
 
 def course_with(courses: list[StoredCourse], source: str, lms_id: str) -> StoredCourse | None:
     found = [course for course in courses if (course.source, course.lms_id) == (source, lms_id)]
-    return found[-1] if found else None
+    return latest_last(found)[-1] if found else None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +55,7 @@ class LmsUpload(Upload):
             )
         return [replace(part, lms_id=self.lms_id, name=self.title) for part in parts]
 
-    def _alike(self, parts: list[CourseData]) -> None:
+    def _alike(self, parts: list[CourseData], pseudonyms: Remembering) -> None:
         return None
 
 
@@ -76,7 +76,9 @@ def take_class_list(home: Path, course_id: int, students: Roster, *, with_tutors
     if not _is_news(data, part):
         return False
     with store.change() as change:
-        imported = Import(change, pseudonyms, [part]).add_to(store.course(course_id))
+        imported = Import(change, pseudonyms, [part], Wishes(yes=True)).add_to(
+            store.course(course_id)
+        )
     return bool(imported and imported.changed)
 
 

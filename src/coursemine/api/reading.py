@@ -15,13 +15,14 @@ from coursemine.api.course import Course, check_names
 from coursemine.api.naming import of_files
 from coursemine.api.result import Result
 from coursemine.course.combine import combine
-from coursemine.course.linking.membership import by_course
+from coursemine.course.linking.contradictions import Side, contradictions
+from coursemine.course.linking.membership import as_one_course, by_course
 from coursemine.course.model import CourseData
-from coursemine.course.pseudonyms import Remembering
-from coursemine.errors import SettingError
+from coursemine.course.pseudonyms import Pseudonyms, Remembering
+from coursemine.course.settings import Settings
+from coursemine.errors import ContradictionError, SettingError
 from coursemine.forking import check_not_forked
 from coursemine.language import _, ngettext
-from coursemine.warehouse.ingest.placing import as_one_course
 from coursemine.warehouse.storage.names import among
 
 
@@ -52,12 +53,14 @@ def read_all(
     include_inactive: bool = False,
     everyone: bool = False,
     min_group: int | None = None,
+    yes: bool = False,
     **reading: Any,
 ) -> list[Course]:
     """Every course in the files.
 
     `same_person` ties records that the files cannot, such as {"60": "ida@example.edu"}. `reading`
     takes the fields of `sources.ReadOptions`, such as `timezone`, `encoding` and `date_order`.
+    `yes` joins files though they seem to be of different courses.
     """
     check_not_forked()
     check_names(
@@ -68,11 +71,13 @@ def read_all(
     pairs = options.pseudonyms.ties(same_person)
     parts = sources.read(files, options)
     forced = _as_one_course(parts, course) if course else None
-    found = combine(forced or parts, pairs)
+    if len(parts) > 1 and not yes:
+        _check([parts] if forced else by_course(parts), options.pseudonyms)
+    found = [Settings().applied(one, options.pseudonyms) for one in combine(forced or parts, pairs)]
     others = partial(named, found) if len(found) > 1 else None
     told = others or (forced and len(parts) > 1)
     names = (Path(file).name if isinstance(file, str | PathLike) else "TABLE" for file in files)
-    words = [*names, *_words(reading, len(pairs))]
+    words = [*names, *_words(reading, len(pairs)), *["--yes"] * yes]
     return [
         Course(
             data,
@@ -84,6 +89,17 @@ def read_all(
         .with_pass_marks(pass_marks or {})
         for data in ([named(found, course)] if course else found)
     ]
+
+
+def _check(courses: list[list[CourseData]], pseudonyms: Pseudonyms) -> None:
+    sides = (list(map(Side.of, own)) for own in courses)
+    if found := [text for own in sides for text in contradictions(own, None, pseudonyms)]:
+        problem = _(
+            "These files seem to be of different courses. {reasons}\n"
+            "Give those of one course, or join them anyway with {setting.yes}.",
+            reasons=" ".join(found),
+        )
+        raise ContradictionError(problem)
 
 
 def _as_one_course(parts: list[CourseData], name: str) -> list[CourseData] | None:

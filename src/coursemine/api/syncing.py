@@ -14,7 +14,7 @@ from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 import polars as pl
 
-from coursemine.course.pseudonyms import Pseudonyms
+from coursemine.course.pseudonyms import Pseudonyms, Remembering
 from coursemine.errors import CoursemineError, InputError, SettingError, WarehouseError
 from coursemine.language import _
 from coursemine.sources.platforms.moodle.site import records, server, service, web
@@ -26,8 +26,9 @@ from coursemine.warehouse.ingest import sites
 from coursemine.warehouse.ingest.syncing import Arrival, Sync
 from coursemine.warehouse.storage import connections
 from coursemine.warehouse.storage.catalogue import Catalogue
+from coursemine.warehouse.storage.change import Change
 from coursemine.warehouse.storage.connections import Connection, SyncStatus
-from coursemine.warehouse.storage.store import Change, Store
+from coursemine.warehouse.storage.store import Store
 
 _SECRET_OPTIONS = ("password", "wstoken", "token")
 log = logging.getLogger("coursemine")
@@ -216,7 +217,8 @@ def _site(connection: Connection) -> sites.Site:
 def _read(change: Change, connection: Connection) -> tuple[int, Sync]:
     """Read the site, and return how many courses it has and what became of them."""
     is_first = status(change.catalogue, connection).last_success is None
-    run = Sync(change, connection.source, reads_log=is_database(connection), is_first=is_first)
+    pseudonyms, reads_log = Remembering(connection.source, change.key), is_database(connection)
+    run = Sync(change, connection.name, pseudonyms, reads_log=reads_log, is_first=is_first)
     wanted = _Wanted(connection, run)
     read = _from_database if is_database(connection) else _from_web
     courses = read(change, connection, run, wanted)
@@ -230,7 +232,7 @@ def _from_database(change: Change, connection: Connection, run: Sync, wanted: "_
     with database_of(connection) as database:
         zone = connection.timezone or database.timezone()
         found = database.changes(progress, wanted, run.fail)
-        run.store(_arrivals(found, Pseudonyms(connection.source, change.key), zone))
+        run.store(_arrivals(found, run.pseudonyms, zone))
     change.catalogue.set("sync progress", connection.name, _to_save(progress, run))
     return len(progress.courses.keys() & run.courses.keys())
 
@@ -265,7 +267,7 @@ def _from_web(change: Change, connection: Connection, run: Sync, wanted: "_Wante
     if not found and not run.failures:
         log.warning(_("The token's owner teaches no course that could be read."))
     zone = connection.timezone or change.catalogue.timezone(connection.source)
-    run.store(_arrivals(found, Pseudonyms(connection.source, change.key), zone))
+    run.store(_arrivals(found, run.pseudonyms, zone))
     return len(found)
 
 

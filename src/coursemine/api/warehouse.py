@@ -1,7 +1,9 @@
 """The store of current and past courses. Each method hands its work on."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import fields, replace
 from datetime import date, datetime
 from functools import partial
 from os import PathLike
@@ -13,6 +15,7 @@ import polars as pl
 from coursemine.analyses.analysis import Population
 from coursemine.api.naming import of_stored
 from coursemine.api.result import Result
+from coursemine.cohort.names import activities_of, graded_items_of
 from coursemine.cohort.selection import parse_moment
 from coursemine.course.model import CourseData
 from coursemine.course.pseudonyms import Pseudonyms
@@ -22,13 +25,15 @@ from coursemine.language import _, ngettext
 from coursemine.warehouse import sql
 from coursemine.warehouse.erasure import erasing, retention
 from coursemine.warehouse.erasure.erasing import forget_student
+from coursemine.warehouse.ingest.undoing import Undone, undo
 from coursemine.warehouse.sql.tables import Tables
 from coursemine.warehouse.storage import connections, names
-from coursemine.warehouse.storage.catalogue import StoredCourse
+from coursemine.warehouse.storage.catalogue import Step, StoredCourse
+from coursemine.warehouse.storage.check import Checkup, check
 from coursemine.warehouse.storage.connections import Connection, SyncStatus
 from coursemine.warehouse.storage.home import Home
 from coursemine.warehouse.storage.names import CourseName
-from coursemine.warehouse.storage.store import Checkup, Store, check
+from coursemine.warehouse.storage.store import Store
 
 if TYPE_CHECKING:
     from coursemine.api.course import Course
@@ -44,13 +49,14 @@ T = TypeVar("T")
 class Warehouse:
     """The store of courses in one folder.
 
-    It holds nothing open, so threads and processes may each have one on the same folder. Only
-    `import_files`, `sync`, `forget(student=)` and `pseudonyms` need the key.
+    It holds nothing open, so threads and processes may each have one on the same folder. What only
+    reads needs no key.
     """
 
     def __init__(self, home: File | None = None) -> None:
         """By default the folder is COURSEMINE_HOME, or else the user's data folder."""
         self._store = Store(Home.at(home))
+        self._store.finish_upgrade()
         self._store.finish_sweep()
 
     @property
@@ -107,11 +113,13 @@ class Warehouse:
         source: str | None = None,
         course: CourseName | None = None,
         replace: bool = False,
+        yes: bool = False,
         same_person: Mapping[str, str] | None = None,
         **reading: Any,
     ) -> "list[Imported]":
         """Add what the files hold, all or nothing. Only `replace` removes what a course had.
 
+        Files that seem to be of another course raise `ContradictionError`, unless `yes` is given.
         `source` names the site. By default it is that of `course` if that is stored, else the one
         that has the files' students already, else "default".
         `reading` takes the fields of `sources.ReadOptions`, such as `timezone` and `encoding`.
@@ -124,9 +132,59 @@ class Warehouse:
             source and _checked_name(source),
             f"#{self.find(course).id}" if isinstance(course, int) else course,
             replace=replace,
+            yes=yes,
             same_person=same_person,
             reading=reading,
         )
+
+    def history(self, course: CourseName | None = None) -> Result:
+        """The imports and syncs that changed a course, or any, the newest first."""
+        from coursemine.api.history import listed
+
+        courses = self.stored() if course is None else [self.find(course)]
+        with self._store.catalogue() as view:
+            return listed([(one, step) for one in courses for step in view.history(one.id)])
+
+    def steps(self, course: CourseName) -> list[Step]:
+        found = self.find(course)
+        with self._store.catalogue() as view:
+            return view.history(found.id)
+
+    def undo(self, course: CourseName, *, step: int | None = None) -> Undone:
+        """Take back a course's last import or sync. With `step`, only if that is the one."""
+        self._store.require_made()
+        with self._store.change() as change:
+            return undo(change, self.find(course), step)
+
+    def set(
+        self,
+        course: CourseName,
+        *,
+        staff: Iterable[str] = (),
+        students: Iterable[str] = (),
+        yes: bool = False,
+        **settings: Any,
+    ) -> StoredCourse:
+        """Change a course's `name`, `mark`, `pass_marks`, `timezone`, `roles` or `same_person`.
+
+        An empty value clears a setting. `staff` and `students` are ids or emails. `yes` keeps a
+        pass mark that nobody reaches.
+        """
+        from coursemine.api.course import check_names
+        from coursemine.api.settings import Said
+
+        check_names(settings, [own.name for own in fields(Said)])
+        roles = dict.fromkeys(map(str, names.several(staff)), "staff")
+        roles |= dict.fromkeys(map(str, names.several(students)), "student")
+        said = Said(roles={**settings.pop("roles", {}), **roles}, **settings)
+        self._store.require_made()
+        with self._store.change() as change:
+            before = self._store.state(self.find(course))
+            own = Pseudonyms(before.course.source, change.key)
+            chosen = said.applied(before.course.settings, before.data, own)
+            stored = change.put(replace(before.course, settings=chosen), before.data, before)
+            said.check(self._store.data(stored), yes=yes)
+            return stored
 
     def pseudonyms(self, source: str = "default") -> Pseudonyms:
         """A source's pseudonyms.
@@ -197,15 +255,17 @@ class Warehouse:
         course: CourseName | None = None,
         source: str | None = None,
         connection: str | None = None,
+        remarks: bool = False,
     ) -> list[StoredCourse]:
         """Erase one of these from the disk, for good. Returns the courses that it touched.
 
         A student is given by id, email, ID number, login, name or pseudonym, and is erased from
-        all courses of their source. With a student, `course` and `source` only say where to look,
-        as `source` does with a course.
+        all courses of their source, and by email from all sources. With a student, `course` and
+        `source` only say where to look, as `source` does with a course. `remarks` are those that
+        `check` tells of.
         """
-        given = [student is not None or course is not None, connection is not None]
-        if all(given) or not (any(given) or source):
+        given = [student is not None or course is not None, connection is not None, remarks]
+        if sum(given) > 1 or not (any(given) or source):
             raise SettingError(
                 _(
                     "Give one of {setting.student}, {setting.course}, {setting.source} and "
@@ -218,6 +278,8 @@ class Warehouse:
                 touched = forget_student(change, str(student), source, course)
             elif course is not None:
                 touched = erasing.course(change, course, source)
+            elif remarks:
+                touched = erasing.remarks(change)
             elif connection is not None:
                 connections.chosen(self._store.home, [connection])  # refuses an unknown name
                 erasing.disconnect(change, [connection])
@@ -226,6 +288,16 @@ class Warehouse:
                 touched = erasing.source(change, source or "")
         self._store.require_swept()
         return touched
+
+    def kept_out(self) -> list[erasing.KeptOut]:
+        """The erased courses that syncs pass over."""
+        with self._store.catalogue() as view:
+            return erasing.kept_out(view)
+
+    def let_in(self, source: str, lms_id: str) -> None:
+        """Let the next sync bring an erased course back, as a new one."""
+        with self._store.change() as change:
+            erasing.let_in(change.catalogue, source, lms_id)
 
     @property
     def retention_days(self) -> int | None:
@@ -251,7 +323,7 @@ class Warehouse:
         wanted = names.several(courses)
 
         def run(everything: list[StoredCourse]) -> T:
-            tables = Tables.of(self._store, everything)
+            tables = Tables.of(self._store, everything, _pass_marks)
             ids = {names.find(everything, course).id for course in wanted}
             return work(tables.only(ids) if ids else tables)
 
@@ -272,6 +344,11 @@ class Warehouse:
             )
             raise SettingError(problem)
         return self._store.load(names.find(neighbours, name).id)
+
+
+def _pass_marks(outline: CourseData) -> dict[int, float | None]:
+    graded = graded_items_of(outline, activities_of(outline, defaultdict(set)), ())
+    return {item.row: item.pass_mark for item in graded.entries}
 
 
 def _checked_name(name: str) -> str:

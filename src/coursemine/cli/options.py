@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from coursemine.language import LANGUAGES, translated
-from coursemine.parameters import COURSE, FORMAT, POPULATION, READING, Parameter
+from coursemine.parameters import COURSE, FORMAT, POPULATION, READING, YES, Parameter
 
 if TYPE_CHECKING:
     from coursemine.api.course import Course
@@ -85,7 +85,7 @@ language_option = click.option(
 )
 
 
-reading_options = options_of(READING)
+reading_options = options_of([*READING, YES])
 
 
 population_options = options_of(POPULATION)
@@ -102,7 +102,7 @@ course_options = stacked(
 
 
 def reading_of(options: Mapping[str, Any]) -> dict[str, Any]:
-    return {parameter.key: options[parameter.key] for parameter in READING}
+    return {parameter.key: options[parameter.key] for parameter in (*READING, YES)}
 
 
 def load_course(options: Mapping[str, Any]) -> "Course":

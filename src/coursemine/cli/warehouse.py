@@ -16,7 +16,7 @@ from coursemine.cli.options import (
     tell,
     write,
 )
-from coursemine.parameters import SOURCE, SQL_LIMITS
+from coursemine.parameters import PASS_MARKS, SAME_PERSON, SOURCE, SQL_LIMITS
 
 if TYPE_CHECKING:
     from coursemine.api.warehouse import Warehouse
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 _courses_option = click.option(
     "--course", "courses", metavar="NAME", multiple=True, help="Only this course; may be repeated."
 )
+
+_course_option = click.option("--course", metavar="NAME", required=True, help="A stored course.")
 
 
 def opened(home: Path | None) -> "Warehouse":
@@ -45,9 +47,55 @@ def import_(files: tuple[Path, ...], home: Path | None, **options: Any) -> None:
     placing = {name: options[name] for name in ("source", "course", "replace")}
     imported = opened(home).import_files(files, **placing, **reading_of(options))
     for one in imported:
-        counts = f"{one.course.students:,} students, {one.course.events:,} events"
-        click.echo(f"{_label(one.course)}: {counts}{'' if one.changed else '; nothing new'}")
+        click.echo(f"{_counted(one.course)}{'' if one.changed else '; nothing new'}")
+        if one.changed:
+            _say(f"  {one.changes}", err=True)
     tell(dict.fromkeys(note for one in imported for note in one.notes))
+
+
+@click.command()
+@click.option("--course", metavar="NAME", help="Only this course.")
+@output_options
+@home_option
+def history(course: str | None, home: Path | None, **options: Any) -> None:
+    """The imports and syncs, with what each changed."""
+    write(opened(home).history(course), options)
+
+
+@click.command()
+@_course_option
+@home_option
+def undo(course: str, home: Path | None) -> None:
+    """Take back a course's last import or sync."""
+    undone = opened(home).undo(course)
+    for step in undone.steps:
+        _say(f"Took back the {step.kind} of {', '.join(step.origin)} ({step.changes}).")
+    click.echo(_counted(undone.course) if undone.course else "It had made the course, now gone.")
+
+
+@click.command("set")
+@_course_option
+@click.option("--name", metavar="NEW", help="What to call it.")
+@click.option("--mark", metavar="ITEM", help="The exam: the mark that analyses compare with.")
+@option_of(PASS_MARKS)
+@click.option("--timezone", metavar="ZONE", help="Its zone, such as Europe/Berlin.")
+@click.option("--staff", metavar="WHO", multiple=True, help="An id or email not to count.")
+@click.option("--student", "students", metavar="WHO", multiple=True, help="One to count.")
+@option_of(SAME_PERSON)
+@click.option("--yes", is_flag=True, help="Keep a pass mark that nobody reaches.")
+@home_option
+def set_(course: str, home: Path | None, **settings: Any) -> None:
+    """Show or change a course's settings. An empty value clears one."""
+    warehouse = opened(home)
+    is_change = any(value or value == "" for value in settings.values())
+    stored = warehouse.set(course, **settings) if is_change else warehouse.find(course)
+    own, roles = stored.settings, list(stored.settings.roles.values())
+    click.echo(_counted(stored))
+    _say(f"Exam: {own.mark or 'guessed'}")
+    _say(f"Pass marks: {', '.join(map('='.join, own.pass_marks.items())) or 'none set'}")
+    _say(f"Time zone: {stored.facts.get('timezone') or 'not known'}")
+    _say(f"Made staff: {roles.count('staff')}. Made students: {roles.count('student')}.")
+    _say(f"Pairs of records that are one person: {len(own.ties)}")
 
 
 @click.command()
@@ -104,12 +152,14 @@ def export(output: Path, format: str, courses: tuple[str, ...], home: Path | Non
     "--source", metavar="NAME", help="A whole site; or the site of the student or course."
 )
 @click.option("--connection", metavar="NAME", help="A connection and its secret. Its courses stay.")
+@click.option("--remarks", is_flag=True, help="The remarks that `check` tells of.")
 @home_option
-def forget(home: Path | None, **what: str | None) -> None:
+def forget(home: Path | None, **what: Any) -> None:
     """Erase a student, a course or a source from the disk."""
     touched = opened(home).forget(**what)
+    verb = "Removed from" if what["student"] or what["remarks"] else "Removed"
     for course in touched:
-        click.echo(f"{'Removed from' if what['student'] else 'Removed'} {_label(course)}")
+        click.echo(f"{verb} {_label(course)}")
     if what["connection"]:
         click.echo("Removed the connection.")
     else:
@@ -147,6 +197,17 @@ def check(home: Path | None) -> None:
         click.echo(f"There are no courses in {warehouse.home}, so there is nothing to check.")
         return
     click.echo(f"The warehouse in {warehouse.home} is sound. Courses checked: {found.courses}.")
+    tell(found.notes)
+
+
+def _say(text: str, *, err: bool = False) -> None:
+    from coursemine.render.formats import plain
+
+    click.echo(plain(text), err=err)
+
+
+def _counted(course: "StoredCourse") -> str:
+    return f"{_label(course)}: {course.students:,} students, {course.events:,} events"
 
 
 def _label(course: "StoredCourse") -> str:
@@ -155,4 +216,4 @@ def _label(course: "StoredCourse") -> str:
     return plain(f"#{course.id} {course.name} ({course.source})")
 
 
-COMMANDS = [import_, courses, sql, export, forget, retention, check]
+COMMANDS = [import_, history, undo, set_, courses, sql, export, forget, retention, check]

@@ -34,7 +34,6 @@ from coursemine.parameters import spelled_for
 from coursemine.web import worker
 from coursemine.web.config import current
 from coursemine.web.courses.opened import warehouse
-from coursemine.web.models import CourseSettings
 from coursemine.web.pages import is_partial
 from coursemine.web.policy import Request
 
@@ -379,9 +378,7 @@ class Institution:
         self._failed_at: float | None = None
 
     def results(self) -> Results:
-        """The stored results, in which each course has the exam that its teacher chose."""
-        exams = dict(CourseSettings.objects.exclude(exam="").values_list("course_id", "exam"))
-        return Results(warehouse(), Folder(current().home / "institution"), marks=exams)
+        return Results(warehouse(), Folder(current().home / "institution"))
 
     def is_running(self) -> bool:
         return _unended(self._task)

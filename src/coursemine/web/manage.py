@@ -15,11 +15,13 @@ from coursemine.language import _, ngettext
 from coursemine.warehouse.sql.tables import NAMES
 from coursemine.web import accounts, background, parameters
 from coursemine.web.answers import answer_page
-from coursemine.web.courses.opened import delete_course, forget_results, warehouse
+from coursemine.web.courses.opened import forget_results, warehouse
+from coursemine.web.courses.settings import delete_course
 from coursemine.web.models import ROLE_NAMES, Account, Role
 from coursemine.web.pages import page
 from coursemine.web.parameters import sent_id
 from coursemine.web.policy import Request
+from coursemine.web.upload.pending import undeleted
 
 SQL_SECONDS = 20
 _PER_PAGE = 50
@@ -47,13 +49,18 @@ def stored_courses(request: Request) -> HttpResponse:
     problem = None
     if request.method == "POST":
         try:
-            _erase(request)
+            (_let_in if "let_in" in request.POST else _erase)(request)
             return redirect("stored-courses")
         except SettingError as error:
             problem = error
-    stored = warehouse().stored()
     return page(
-        request, "manage/courses.html", 400 if problem else 200, problem=problem, stored=stored
+        request,
+        "manage/courses.html",
+        400 if problem else 200,
+        problem=problem,
+        stored=warehouse().stored(),
+        kept_out=warehouse().kept_out(),
+        undeleted=undeleted(),
     )
 
 
@@ -85,6 +92,12 @@ def _change_sources(request: Request) -> None:
             raise SettingError(_("A connection has this name already."))
         warehouse().connect(name, url, prefix=prefix, timezone=zone or None)
         background.start_sync(name)
+
+
+def _let_in(request: Request) -> None:
+    source, _colon, lms_id = request.POST["let_in"].partition(":")
+    warehouse().let_in(source, lms_id)
+    messages.success(request, _("The next sync brings the course back."))
 
 
 def _erase(request: Request) -> None:

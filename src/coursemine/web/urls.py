@@ -7,7 +7,8 @@ from coursemine.web.accounts import enter, invitation_page, sign_in, sign_out
 from coursemine.web.answers import routes
 from coursemine.web.courses import limited, question
 from coursemine.web.courses.limited import institution_page, of_institution, refresh
-from coursemine.web.courses.teacher import answer, delete, report, settings_page, topic_page
+from coursemine.web.courses.settings import delete, settings_page
+from coursemine.web.courses.teacher import answer, report, topic_page
 from coursemine.web.manage import account_list, one_account, sources, sql, sql_page, stored_courses
 from coursemine.web.upload.views import cancel, examples, status, upload
 

@@ -1,12 +1,15 @@
 """Putting the parts on one clock. A download has its maker's local times, and names no zone."""
 
-from datetime import timedelta
+from dataclasses import replace
+from datetime import datetime, timedelta
+from functools import partial, reduce
+from itertools import groupby
 
 import polars as pl
 
 from coursemine.course import schema
 from coursemine.course.linking.stack import Stack, is_combined
-from coursemine.course.model import Snapshot
+from coursemine.course.model import IN_UTC, CourseData, Snapshot
 from coursemine.language import Note, later
 
 SHIFTED = later(
@@ -16,15 +19,17 @@ SHIFTED = later(
 FARTHEST_ZONES = timedelta(hours=26)
 _HOUR = timedelta(hours=1)
 _SAMPLE, _FEWEST_MATCHES, _FEWEST_CLOCK_TIMES = 2000, 5, 3
+# Claims keep their own dates, which only say which of two is newer.
 _TIMES = {
-    "events": ["time"],
-    "attempts": ["started", "finished"],
-    "answers": ["started"],
-    "posts": ["time"],
-    "marks": ["time"],
-    "extensions": ["due"],
-    "versions": ["opens", "due"],
+    name: [own for own, kind in columns.items() if kind == schema.TIME and own != "as_of"]
+    for name, columns in schema.TABLES.items()
+    if name not in ("people", "claims")
 }
+# Until activities are merged, their times are in `versions`.
+_STACKED = {
+    "versions" if name == "activities" else name: own for name, own in _TIMES.items() if own
+}
+Offsets = tuple[tuple[datetime, int], ...]
 _SAME = ["person", "activity", "minute"]
 
 
@@ -39,7 +44,11 @@ def moments(stack: Stack) -> pl.DataFrame:
 
 
 def set_clocks(stack: Stack) -> str | None:
-    """Move every part to the clock of the one most likely to be the course's. Returns its zone."""
+    """Move every part to the clock of the one most likely to be the course's. Returns its zone.
+
+    If that is UTC, the downloads' own clock is remembered in `stack.offsets`. The times stay in
+    UTC, so that later syncs meet them there, and `on_local_clock` moves them for analyses.
+    """
     zones = sorted({part.timezone for part in stack.parts if part.timezone})
     busy = _by_part(stack)
     order = sorted(busy, key=lambda part: _trust(stack, part, busy[part]), reverse=True)
@@ -49,22 +58,71 @@ def set_clocks(stack: Stack) -> str | None:
     if zone and len(zones) > 1:
         _convert(stack, zone)
         busy = _by_part(stack)
+    in_utc = zone == "UTC" and any(n.template == IN_UTC for p in stack.parts for n in p.notes)
+    known = next((part.offsets for part in stack.parts if part.offsets and in_utc), ())
     settled = [busy[part] for part in order[:1]]
     for part in order[1:]:
-        exact = isinstance(stack.parts[part], Snapshot)
+        data = stack.parts[part]
+        exact = isinstance(data, Snapshot) or bool(in_utc and data.timezone)
         offsets = None if exact else _offsets(busy[part], pl.concat(settled))
-        if offsets is not None:
+        if offsets is None and known and not exact:
+            offsets = _to_utc(known)
+        if offsets is not None and offsets.height:
             _shift(stack, part, offsets)
-            stack.notes.append(Note(SHIFTED, {"file": stack.file_of(part)}))
             busy[part] = _moved(busy[part], "minute", offsets)
+            learnt = _extended(known, offsets) if in_utc else None
+            known = learnt or known
+            if not learnt:
+                stack.notes.append(Note(SHIFTED, {"file": stack.file_of(part)}))
         settled.append(busy[part])
-    return zone
+    stack.offsets = known
+    timed = [stack.parts[part].timezone for part in _timed(stack)]
+    return None if in_utc and timed and not any(timed) else zone
+
+
+def on_local_clock(data: CourseData, zone: str | None) -> CourseData:
+    """The course with its times in this zone, or else on the clock of its downloads.
+
+    Times of no known zone are taken to be in it.
+    """
+    if zone and data.timezone not in (None, zone) and not data.day_numbers:
+        move = partial(_converted, old=data.timezone, new=zone)
+    elif data.offsets and not zone:
+        steps = pl.DataFrame(data.offsets, {"own": schema.TIME, "by": pl.Int64}, orient="row")
+        move = partial(_moved, offsets=steps.with_columns(offset=pl.duration(minutes="by")))
+    elif zone:
+        move = partial(lambda rows, _column: rows)
+    else:
+        return data
+    tables = {name: reduce(move, own, getattr(data, name)) for name, own in _TIMES.items() if own}
+    notes = tuple(note for note in data.notes if note.template != IN_UTC)
+    return replace(data, **tables, timezone=zone, offsets=(), notes=notes)
+
+
+def _to_utc(known: Offsets) -> pl.DataFrame:
+    """`_offsets` for a download that overlaps nothing, from those of earlier ones."""
+    rows = [(at + timedelta(minutes=by), timedelta(minutes=-by)) for at, by in known]
+    steps = pl.DataFrame(rows, {"own": schema.TIME, "offset": pl.Duration("ms")}, orient="row")
+    return steps.with_columns(other="offset")
+
+
+def _extended(known: Offsets, offsets: pl.DataFrame) -> Offsets | None:
+    """The known offsets with those of a download, or None if it is of another zone."""
+    steps = offsets.select(at=pl.col("own") + pl.col("offset"), by=-pl.col("offset")).sort("at")
+    new = steps.with_columns(pl.col("by").dt.total_minutes()).rows()
+    if known and abs(new[0][1] - known[0][1]) > _HOUR / timedelta(minutes=1):
+        return None
+    rows = sorted([*(row for row in known if not new[0][0] <= row[0] <= new[-1][0]), *new])
+    return tuple(next(run) for _by, run in groupby(rows, key=lambda row: row[1]))
+
+
+def _timed(stack: Stack) -> set[int]:
+    tables = (stack[name] for name in ("events", "attempts", "posts"))
+    return {part for table in tables for part in table["part"].unique()}
 
 
 def _by_part(stack: Stack) -> dict[int, pl.DataFrame]:
-    tables = (stack[name] for name in ("events", "attempts", "posts"))
-    timed = {part for table in tables for part in table["part"].unique()}
-    if len(timed) < 2:
+    if len(_timed(stack)) < 2:
         return {}
     busy = moments(stack).with_columns(pl.col("activity").cast(pl.Int64).fill_null(-1))
     return {int(key[0]): table for key, table in busy.partition_by("part", as_dict=True).items()}
@@ -88,27 +146,30 @@ def _convert(stack: Stack, zone: str) -> None:
     for number, part in enumerate(stack.parts):
         if part.timezone in (None, zone):
             continue
-        for name, columns in _TIMES.items():
-            rows = stack[name]
-            for column in columns:
-                zoned = pl.col(column).dt.replace_time_zone(
-                    part.timezone, ambiguous="earliest", non_existent="null"
-                )
-                local = zoned.dt.convert_time_zone(zone).dt.replace_time_zone(None)
-                ours = pl.when(pl.col("part") == number).then(local)
-                rows = rows.with_columns(pl.coalesce(ours, column).alias(column))
-            stack[name] = rows
+        move = partial(_converted, old=part.timezone, new=zone, where=pl.col("part") == number)
+        for name, columns in _STACKED.items():
+            stack[name] = reduce(move, columns, stack[name])
+
+
+def _converted(
+    rows: pl.DataFrame, column: str, old: str | None, new: str, where: pl.Expr | bool = True
+) -> pl.DataFrame:
+    zoned = pl.col(column).dt.replace_time_zone(old, ambiguous="earliest", non_existent="null")
+    local = zoned.dt.convert_time_zone(new).dt.replace_time_zone(None)
+    return rows.with_columns(pl.coalesce(pl.when(where).then(local), column).alias(column))
 
 
 def _offsets(ours: pl.DataFrame, theirs: pl.DataFrame) -> pl.DataFrame | None:
-    """What to add to each of our minutes, or None if the clocks agree or nothing overlaps.
+    """What to add to each of our minutes: no rows if the clocks agree, None if unknown.
 
     The offset differs by an hour in the weeks when only one of two places has summer time.
     """
     ours = ours.select(_SAME).unique()
     theirs = theirs.filter(pl.col("activity").is_in(ours["activity"].unique().implode()))
-    if theirs.is_empty() or ours.join(theirs, on=_SAME, how="anti").is_empty():
+    if theirs.is_empty():
         return None
+    if ours.join(theirs, on=_SAME, how="anti").is_empty():
+        return pl.DataFrame()
     usual = _usual_offset(ours, theirs)
     if usual is None:
         return None
@@ -130,7 +191,7 @@ def _offsets(ours: pl.DataFrame, theirs: pl.DataFrame) -> pl.DataFrame | None:
     best = best.group_by("own", maintain_order=True).agg(
         pl.last("offset"), other=pl.first("offset")
     )
-    return best if (best["offset"] != timedelta()).any() else None
+    return best if (best["offset"] != timedelta()).any() else best.clear()
 
 
 def _usual_offset(ours: pl.DataFrame, theirs: pl.DataFrame) -> timedelta | None:
@@ -171,7 +232,7 @@ def _within(sample: pl.DataFrame, theirs: pl.DataFrame, offset: timedelta) -> in
 
 
 def _shift(stack: Stack, part: int, offsets: pl.DataFrame) -> None:
-    for name, columns in _TIMES.items():
+    for name, columns in _STACKED.items():
         ours = stack[name].filter(pl.col("part") == part)
         moved = ours
         for column in columns:

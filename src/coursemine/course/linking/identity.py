@@ -23,6 +23,10 @@ HALF_A_PAIR = later(
     "Pair {number} of {setting.same_person} was not used, because one of the two is not in "
     "this course."
 )
+TWO_PEOPLE = later(
+    "Pair {number} of {setting.same_person} was not used, because each of the two has an id and "
+    "an address of their own. If they are two accounts of one person, give the two ids."
+)
 _CHANGES_EXPECTED = 2
 TWINS = later(
     "Some students share a name, and the files cannot tell which of them did what (file and "
@@ -67,11 +71,29 @@ def join_pairs(profiles: list[Profile], pairs: Iterable[tuple[str, str]]) -> lis
     notes = []
     for number, pair in enumerate(pairs, 1):
         first, second = (_holder(profiles, key, number) for key in pair)
-        if first and second and first is not second:
+        if first and second and _are_two(first, second, pair):
+            notes.append(Note(TWO_PEOPLE, {"number": number}))
+        elif first and second and first is not second:
             first.absorb(second)
         elif bool(first) != bool(second):
             notes.append(Note(HALF_A_PAIR, {"number": number}))
     return notes
+
+
+def _are_two(first: Profile, second: Profile, pair: tuple[str, str]) -> bool:
+    """Whether an id is tied to an address, though both have an id and an address of their own."""
+    both = [kind for kind in OWN_KINDS if first.keys(kind) and second.keys(kind)]
+    kinds = {kind for kind in both if (first.keys(kind) | second.keys(kind)).intersection(pair)}
+    return first is not second and len(kinds) > 1
+
+
+def several_fit(number: int) -> SettingError:
+    problem = _(
+        "Pair {number} of {setting.same_person} fits more than one person. Use the id "
+        "in the log and the email address, as in 60=ida@example.edu.",
+        number=number,
+    )
+    return SettingError(problem)
 
 
 def telling_kinds(profiles: list[Profile]) -> list[str]:
@@ -113,12 +135,7 @@ def _holder(profiles: list[Profile], key: str, number: int) -> Profile | None:
     for kind in ALIAS_KINDS:
         found = [profile for profile in profiles if key in profile.keys(kind)]
         if len(found) > 1:
-            problem = _(
-                "Pair {number} of {setting.same_person} fits more than one person. Use the id "
-                "in the log and the email address, as in 60=ida@example.edu.",
-                number=number,
-            )
-            raise SettingError(problem)
+            raise several_fit(number)
         if found:
             return found[0]
     return None

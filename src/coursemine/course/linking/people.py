@@ -56,6 +56,7 @@ FILTERED = later(
 # These notes are worked out anew each time, since a later file can settle what they describe.
 PASSING_NOTES = {
     identity.HALF_A_PAIR,
+    identity.TWO_PEOPLE,
     TWINS,
     LEFT_OUT,
     NO_ONE_SHARED,

@@ -5,19 +5,23 @@ courses go once they have been idle that long, and so do people who left a cours
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import polars as pl
 
+from coursemine.course.changes import same_people
 from coursemine.course.linking.stack import utc
 from coursemine.course.model import CourseData
 from coursemine.course.schema import IS_ACTIVE_STUDENT
+from coursemine.course.settings import PERSON_KEY
 from coursemine.errors import SettingError
 from coursemine.language import _
-from coursemine.warehouse.erasure.erasing import without
+from coursemine.warehouse.erasure.forgotten import without
 from coursemine.warehouse.storage.catalogue import Catalogue, StoredCourse
-from coursemine.warehouse.storage.store import Change, Store
+from coursemine.warehouse.storage.change import Change
+from coursemine.warehouse.storage.store import Store
 
 _DAYS_IN = {"": 1, "d": 1, "w": 7, "m": 30.4375, "y": 365.25}
 
@@ -56,8 +60,10 @@ class Retention:
             return True
         return (store.table(course, "attempts")["started"] < self._cutoff).any()
 
-    def applied(self, course: StoredCourse, data: CourseData) -> CourseData | None:
-        """What may be kept of a course, if anything."""
+    def applied(
+        self, course: StoredCourse, data: CourseData, now: CourseData | None = None
+    ) -> CourseData | None:
+        """What may be kept of a course, if anything. For an earlier state, `now` says who left."""
         if self.days is None:
             return data
         cutoff = self._cutoff
@@ -70,6 +76,10 @@ class Retention:
         if not (last_seen["time"] >= cutoff).any():
             return None
         stays = IS_ACTIVE_STUDENT | pl.col("role").is_in(["staff", "stand_in"])
+        chosen = data.aliases.filter(PERSON_KEY.is_in(list(course.settings.roles)))["person"]
+        stays |= pl.col("person").is_in(chosen.implode())
+        if now:
+            stays &= pl.col("person").is_in(list(same_people(data, now)))
         left = last_seen.filter(pl.col("time") < cutoff).join(
             data.people.filter(~stays), on="person"
         )
@@ -88,18 +98,31 @@ def expiring(store: Store, retention: Retention) -> list[StoredCourse]:
 
 def enforce(change: Change, retention: Retention) -> list[StoredCourse]:
     """Apply the period to every course. Returns those that were removed."""
-    removed = []
-    for course in change.catalogue.courses():
-        if not retention.may_touch(change.store, course):
-            continue
-        data = change.store.data(course)
-        kept = retention.applied(course, data)
-        if kept is None:
-            change.catalogue.remove(course.id)
-            removed.append(course)
-        elif kept is not data:
-            change.put(course, kept)
-    return removed
+    with_old = {
+        step.before.id
+        for step in change.catalogue.undoable()
+        if step.before and step.before.revision and retention.may_touch(change.store, step.before)
+    }
+    due = [
+        course
+        for course in change.catalogue.courses()
+        if course.id in with_old or retention.may_touch(change.store, course)
+    ]
+    return [course for course in due if not enforce_on(change, retention, course)]
+
+
+def enforce_on(change: Change, retention: Retention, course: StoredCourse) -> StoredCourse | None:
+    """Apply the period to a course and its earlier states. Returns what is left of it."""
+    before = change.store.state(course)
+    kept = retention.applied(course, before.data)
+    if kept is None:
+        change.catalogue.remove(course.id)
+        return None
+    change.rewrite_past(course.id, partial(retention.applied, now=kept))
+    if kept is before.data:
+        return course
+    gone = set(before.data.aliases["key"]) - set(kept.aliases["key"])
+    return change.put(replace(course, settings=course.settings.without(gone)), kept, before)
 
 
 def enforce_daily(change: Change) -> None:

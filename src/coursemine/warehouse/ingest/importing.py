@@ -1,46 +1,42 @@
-"""Adding what files hold. A file may be filtered or old, so an import never removes anything.
+"""Adding what files hold: plan, check, then store.
 
-A file's name may be a person's, so it is stored as a keyed tag and a title of its harmless words.
+A file may be filtered or old, so an import never removes anything.
 """
 
 import logging
-import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from pathlib import PurePosixPath
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 import polars as pl
 
+from coursemine.course import schema
+from coursemine.course.build import conform
+from coursemine.course.changes import Changes
 from coursemine.course.combine import combine
-from coursemine.course.model import CourseData, FileAccount, Snapshot
+from coursemine.course.linking.contradictions import Side, contradictions
+from coursemine.course.linking.membership import as_one_course
+from coursemine.course.linking.stack import Stack, is_combined
+from coursemine.course.model import CourseData, Snapshot
 from coursemine.course.pseudonyms import Pseudonyms
-from coursemine.errors import InputError, WarehouseError
-from coursemine.language import Note, _, ngettext
-from coursemine.warehouse.erasure.erasing import Forgotten
+from coursemine.course.remarks import FEWEST_STORED, without_remarks
+from coursemine.course.settings import Settings
+from coursemine.errors import ContradictionError
+from coursemine.language import _
+from coursemine.warehouse.erasure.erasing import KEPT_OUT
+from coursemine.warehouse.erasure.forgotten import Forgotten
 from coursemine.warehouse.erasure.retention import Retention
 from coursemine.warehouse.ingest import placing
+from coursemine.warehouse.ingest.file_names import FileNames, titles_of
 from coursemine.warehouse.ingest.placing import Candidates, Placement
 from coursemine.warehouse.ingest.sites import KnownPeople
-from coursemine.warehouse.storage.catalogue import StoredCourse
-from coursemine.warehouse.storage.store import Change
+from coursemine.warehouse.storage.catalogue import StoredCourse, to_json
+from coursemine.warehouse.storage.change import Change, State
+from coursemine.warehouse.storage.parquet import digest_of
 
 log = logging.getLogger("coursemine")
-
-# Notes may also name files that were passed over, and so have no account.
-_FILE_VALUES = ("file", "files")
-_WORD = re.compile(r"[^\W_]+")
-_HIDDEN = "…"
-_NAME_WORDS = 5
-# What platforms and teachers call their files. No word of these is anybody's name.
-_HARMLESS = re.compile(
-    r"(?i)logs?|grades?|gradebook|marks|results?|scores?|quiz(zes)?|exam|resit|final|midterm|events"
-    r"|participants|courseid|progress|completion|responses|completestats|discussion|backup|moodle2?"
-    r"|course|students?|analysis|report|activity|comma|semicolon|tab|separated|real|table|data|old|new"
-    r"|bewertungen|noten|ergebnisse|klausur|calificaciones|notas|notes|resultados|résultats|examen"
-    r"|csv|tsv|txt|xlsx?|ods|jsonl?|parquet|gz|zip|mbz|pdf|docx?|png|jpe?g|md|readme|html?"
-    r"|\d{1,4}|20\d{6}|[ws]s\d\d|v\d"
-)
+_LOGS_REMEMBERED = 20
 
 
 @dataclass(frozen=True)
@@ -48,36 +44,79 @@ class Imported:
     course: StoredCourse
     changed: bool
     notes: tuple[str, ...] = ()
+    changes: Changes = field(default_factory=Changes)
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the user says beside the files."""
+
+    course_name: str | None = None
+    replace: bool = False
+    # Store the files whatever speaks against it.
+    yes: bool = False
+    # Gives the course's new settings, from the old ones and all that it is given.
+    settings: Callable[[Settings, CourseData], Settings] = lambda settings, _data: settings
+
+
+def objections(
+    parts: Sequence[CourseData],
+    stored: State | None,
+    pseudonyms: Pseudonyms,
+    shown: Callable[[str], str] = str,
+) -> list[str]:
+    """What speaks against storing the parts together, in that course or as a new one."""
+    own = (
+        Side(stored.data, _("“{name}”", name=stored.course.name), stored.course.codes)
+        if stored
+        else None
+    )
+    return contradictions([Side.of(part, shown) for part in parts], own, pseudonyms)
+
+
+def joined(parts: Sequence[CourseData], stored: State | None, zone: str | None) -> CourseData:
+    """What a course is given with these parts. `zone` is that of its settings."""
+    kept = [_as_earlier(stored, is_alone=not parts)] if stored else []
+    everything = as_one_course([*kept, *parts])
+    if any(part.timezone for part in everything):
+        everything = [replace(part, timezone=part.timezone or zone) for part in everything]
+    (data,) = combine(everything)
+    return data
+
+
+def _as_earlier(stored: State, *, is_alone: bool) -> CourseData:
+    """The stored course as a part. A single file without a date must give way to later ones."""
+    data = stored.data
+    if stored.course.synced:
+        return Snapshot.of(data)
+    if is_alone or data.as_of or is_combined(data):
+        return data
+    stack = Stack([data])
+    tables: dict[str, Any] = {name: conform(name, stack[name]) for name in schema.TABLES}
+    return replace(data, **tables)
 
 
 class Import:
     """The parts that some files hold, ready to be added within one change."""
 
     def __init__(
-        self,
-        change: Change,
-        pseudonyms: Pseudonyms,
-        parts: Sequence[CourseData],
-        *,
-        replace: bool = False,
-        same_person: Sequence[tuple[str, str]] = (),
-        course_name: str | None = None,
+        self, change: Change, pseudonyms: Pseudonyms, parts: Sequence[CourseData], wishes: Wishes
     ) -> None:
-        self._change, self._source = change, pseudonyms.source
-        self._replace, self._same_person, self._course_name = replace, same_person, course_name
-        self._names = FileNames(parts, pseudonyms, course_name)
+        self._change, self._pseudonyms, self._wishes = change, pseudonyms, wishes
+        self._names = FileNames(parts, pseudonyms, wishes.course_name)
         self._parts = [self._names.hidden(part) for part in parts]
-        self._forgotten = Forgotten.of(change, self._source)
+        self._forgotten = Forgotten(change.catalogue, pseudonyms)
 
     def add(self) -> list[Imported]:
         """Add the parts to the named course, or else to those that their content points to."""
         with self._names.shown_in_errors():
-            stored = Candidates(self._change.store, self._change.catalogue.courses(self._source))
-            if self._course_name:
-                placements = [placing.by_name(self._parts, stored, self._course_name)]
+            courses = self._change.catalogue.courses(self._pseudonyms.source)
+            stored = Candidates(self._change.store, courses, self._pseudonyms, self._names.shown)
+            if self._wishes.course_name:
+                placements = [placing.by_name(self._parts, stored, self._wishes.course_name)]
             else:
                 placements = placing.by_content(self._parts, stored)
-            replaced = [one.course.id for one in placements if self._replace and one.course]
+            replaced = [one.course.id for one in placements if self._wishes.replace and one.course]
             staying = stored.aliases.filter(~pl.col("course_id").is_in(replaced))
             KnownPeople(staying).require_same_site(self._parts)
             return [imported for one in placements if (imported := self._store(one))]
@@ -93,152 +132,102 @@ class Import:
             return self._store(Placement(course, parts, name))
 
     def _store(self, placement: Placement) -> Imported | None:
-        catalogue, course = self._change.catalogue, self._entry(placement)
-        before = self._before(course)
-        kept = None if self._replace else before
-        if kept and course.synced:
-            kept = Snapshot.of(kept)
-        parts = [
-            part if part.lms_id else replace(part, name=part.name or course.name)
-            for part in self._screened(placement.parts, course.id, kept)
-        ]
-        everything = [kept, *parts] if kept else parts
-        (data,) = combine(placing.as_one_course(everything), self._same_person)
-        retained = Retention.of(catalogue).applied(course, data)
-        if retained is None:
+        catalogue = self._change.catalogue
+        own_name = next((part.name for part in placement.parts if part.name), None)
+        old = placement.course or catalogue.add(
+            own_name or placement.new_name, self._pseudonyms.source
+        )
+        before = self._before(old)
+        kept = None if self._wishes.replace else before
+        logs = {part: _log_digest(part) for part in placement.parts}
+        parts = [part for part in placement.parts if not (kept and logs[part] in old.logs)]
+        self._check(parts, kept)
+        course = self._entry(old, placement, list(filter(None, logs.values())))
+        data = self._given(course, parts, kept)
+        course = replace(course, settings=self._wishes.settings(course.settings, data))
+        retention = Retention.of(catalogue)
+        if (retained := retention.applied(course, data)) is None:
             log.warning(_("“{course}” is older than the retention period.", course=course.name))
             catalogue.remove(course.id)
             return None
-        catalogue.set("forgotten courses", f"{data.source}:{data.lms_id}", None)
+        catalogue.set(KEPT_OUT, f"{data.source}:{data.lms_id}", None)
         stored = self._change.put(course, retained, before)
-        notes = self._names.notes_of(data)
-        return Imported(stored, stored.revision != course.revision, notes)
+        changes = Changes()
+        if (stored.revision, stored.facts) != (old.revision, old.facts):
+            changes = Changes.between(before.data if before else None, retained)
+            self._change.record("import", titles_of(placement.parts), old, stored, changes)
+        if retained is not data:
+            self._change.rewrite_past(course.id, partial(retention.applied, now=retained))
+        notes = self._names.notes_of(self._change.store.data(stored, only=()))
+        return Imported(stored, stored.revision != old.revision, notes, changes)
 
-    def _screened(
-        self, parts: list[CourseData], course_id: int, kept: CourseData | None
-    ) -> list[CourseData]:
-        self._forgotten.learn_from(parts, course_id, kept)
-        screened = [self._forgotten.screened(part, course_id, kept) for part in parts]
+    def _check(self, parts: list[CourseData], stored: State | None) -> None:
+        if self._wishes.yes or not (
+            found := objections(parts, stored, self._pseudonyms, self._names.shown)
+        ):
+            return
+        if objections(parts, None, self._pseudonyms, self._names.shown):
+            problem = _(
+                "Nothing was stored, because these files seem to be of different courses. "
+                "{reasons}\n"
+                "Import each course by itself, or store them as one anyway with {setting.yes}.",
+                reasons=" ".join(found),
+            )
+        else:
+            problem = _(
+                "Nothing was stored, because this looks like another course, or another run. "
+                "{reasons}\n"
+                "Make it a new course with {setting.course:NEW NAME}, or store it anyway with "
+                "{setting.yes}.",
+                reasons=" ".join(found),
+            )
+        raise ContradictionError(problem)
+
+    def _given(
+        self, course: StoredCourse, parts: list[CourseData], stored: State | None
+    ) -> CourseData:
+        kept = stored.data if stored else None
+        screened = self._forgotten.screened_together(parts, course.id, kept)
         self._forgotten.save(self._change.catalogue)
         if screened != parts:
             log.info(_("The rows of forgotten students were left out."))
-        return screened
+        name = kept.name if kept else course.name
+        named = [
+            part if part.lms_id else replace(part, name=part.name or name) for part in screened
+        ]
+        data = joined(named, stored, course.settings.timezone)
+        return without_remarks(data, self._pseudonyms, FEWEST_STORED, kept)
 
-    def _entry(self, placement: Placement) -> StoredCourse:
-        own_name = next((part.name for part in placement.parts if part.name), None)
-        course = placement.course or self._change.catalogue.add(own_name, self._source)
+    def _entry(self, course: StoredCourse, placement: Placement, logs: list[str]) -> StoredCourse:
+        if self._wishes.replace:
+            course = replace(course, synced=False, codes=(), logs=())
+        settings = course.settings
         if placement.new_name:
-            short_name = course.short_name or own_name
-            course = replace(
-                course, name=placement.new_name, short_name=short_name, named_by_user=True
-            )
+            own_name = next((part.name for part in placement.parts if part.name), None)
+            course = replace(course, short_name=course.short_name or own_name)
+            settings = replace(settings, name=placement.new_name)
         for part in placement.parts:
             if isinstance(part, Snapshot):
                 course = replace(course, short_name=part.short_name, created=part.created)
-        return replace(course, synced=False) if self._replace else course
-
-    def _before(self, course: StoredCourse) -> CourseData | None:
-        try:
-            return self._change.store.data(course) if course.revision else None
-        except (FileNotFoundError, WarehouseError):
-            if self._replace:  # this is how a damaged course is mended
-                return None
-            raise
-
-
-class FileNames:
-    """Swaps the names of an import's files for tags, and back."""
-
-    def __init__(
-        self, parts: Sequence[CourseData], pseudonyms: Pseudonyms, course: str | None = None
-    ) -> None:
-        self._pseudonyms = pseudonyms
-        kinds = {account.file: account.kind for part in parts for account in part.files}
-        self._tags = {name: self._tag(name, kind) for name, kind in kinds.items()}
-        titles = [name for p in parts for name in (p.name, *p.activities["name"], *p.items["name"])]
-        titles.append(course)
-        self._known = {word for title in titles for word in _WORD.findall((title or "").casefold())}
-        self._aliases = {key for part in parts for key in part.aliases["key"]}
-
-    def hidden(self, part: CourseData) -> CourseData:
-        files = tuple(
-            replace(one, file=self._tags[one.file], title=self._title(one.file))
-            for one in part.files
+        codes = (code for p in placement.parts for code in Side.of(p, self._names.shown).codes)
+        return replace(
+            course,
+            settings=settings,
+            codes=tuple(sorted({*course.codes, *codes})),
+            logs=tuple(dict.fromkeys([*course.logs, *logs]))[-_LOGS_REMEMBERED:],
         )
-        return replace(part, files=files, notes=tuple(map(self._hidden_in, part.notes)))
 
-    def shown(self, text: str) -> str:
-        """The text with real file names in place of tags, for messages that are not stored."""
-        return _swapped(text, {tag: name for name, tag in self._tags.items()})
-
-    def notes_of(self, data: CourseData) -> tuple[str, ...]:
-        """The course's notes, with the names of this import's files and titles of earlier ones."""
-        names = {tag: name for name, tag in self._tags.items()}
-        files = (replace(one, title=names.get(one.file, one.title)) for one in data.files)
-        return tuple(map(str, with_titles(replace(data, files=tuple(files))).notes))
-
-    @contextmanager
-    def shown_in_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            file = error.file and self.shown(error.file)
-            raise InputError(self.shown(error.problem), file=file, row=error.row) from None
-
-    def _tag(self, name: str, kind: str) -> str:
-        # Lying in one folder is a hint that two files are of one course.
-        path = PurePosixPath(name)
-        folder = f"{self._pseudonyms.of(str(path.parent))[:4]}/" if path.parent.name else ""
-        return f"{folder}{kind} {self._pseudonyms.of(path.name.encode().hex())[:8]}"
-
-    def _title(self, name: str) -> str:
-        """The name with only its harmless words. Empty if nothing but an ending is left."""
-        words = _WORD.findall(name)
-        runs = (words[at : at + n] for at in range(len(words)) for n in range(1, _NAME_WORDS + 1))
-        personal = {
-            w for run in runs if self._pseudonyms.of(" ".join(run)) in self._aliases for w in run
-        }
-
-        def kept(found: re.Match[str]) -> str:
-            is_harmless = found[0].casefold() in self._known or _HARMLESS.fullmatch(found[0])
-            return found[0] if is_harmless and found[0] not in personal else _HIDDEN
-
-        title = re.sub(rf"{_HIDDEN}([\W_]*{_HIDDEN})+", _HIDDEN, _WORD.sub(kept, name))
-        return title if _WORD.search(title.partition(".")[0]) else ""
-
-    def _hidden_in(self, note: Note) -> Note:
-        values = dict(note.values)
-        for key, value in values.items():
-            if key in _FILE_VALUES and isinstance(value, str) and value not in self._tags:
-                values[key] = self._title(value) or _HIDDEN
-            elif isinstance(value, str):
-                values[key] = _swapped(value, self._tags)
-        return Note(note.template, values)
+    def _before(self, course: StoredCourse) -> State | None:
+        store = self._change.store
+        if not course.revision:
+            return None
+        # This is how a damaged course is mended.
+        return store.sound_state(course) if self._wishes.replace else store.state(course)
 
 
-def with_titles(data: CourseData) -> CourseData:
-    """A stored course with its files called as their owner would know them."""
-    titles = {one.file: one.title or _described(one) for one in data.files if one.title is not None}
-    files = (replace(one, file=titles.get(one.file, one.file), title=None) for one in data.files)
-    notes = (
-        Note(
-            note.template,
-            {k: _swapped(v, titles) if isinstance(v, str) else v for k, v in note.values.items()},
-        )
-        for note in data.notes
-    )
-    return replace(data, files=tuple(files), notes=tuple(notes)) if titles else data
-
-
-def _described(account: FileAccount) -> str:
-    return ngettext(
-        "{kind} with {count} row",
-        "{kind} with {count} rows",
-        account.rows_read,
-        kind=_(account.kind),
-    )
-
-
-def _swapped(text: str, swaps: dict[str, str]) -> str:
-    pattern = "|".join(map(re.escape, sorted(swaps, key=len, reverse=True)))
-    return re.sub(pattern, lambda found: swaps[found[0]], text) if swaps else text
+def _log_digest(part: CourseData) -> str | None:
+    """What tells a log that comes again. Other files may overrule what has come since."""
+    if part.events.is_empty() or part.marks.height or not part.as_of:
+        return None
+    tables = [getattr(part, name).hash_rows().sum() for name in schema.TABLES]
+    return digest_of(to_json([tables, part.files, part.timezone, part.name]).encode())

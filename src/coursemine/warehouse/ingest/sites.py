@@ -1,12 +1,15 @@
 """Finding the source of a site's data, so that each site has exactly one source."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 
 import polars as pl
 
 from coursemine.course.linking.membership import check_one_site
+from coursemine.course.linking.stack import utc
 from coursemine.course.model import CourseData
 from coursemine.course.names import comparable
 from coursemine.course.pseudonyms import Pseudonyms
@@ -23,6 +26,7 @@ OWN_UPLOADS = "uploads-"
 
 # Any two Moodle sites may agree on their guest and their administrator.
 _MORE_THAN_CHANCE = 3
+_TERM = timedelta(days=120)
 _PERSON = ["course_id", "person"]
 
 
@@ -94,8 +98,34 @@ def copies(
         course
         for course in stored
         if (title := titles.get(course.lms_id or ""))
-        and title in (comparable(course.name), comparable(course.short_name))
+        and title in map(comparable, (course.name, course.short_name, course.own_name))
     ]
+
+
+def counted_once(courses: Sequence[StoredCourse]) -> list[StoredCourse]:
+    """The courses without teachers' own uploads of one that is among them already."""
+    seen: dict[object, list[StoredCourse]] = defaultdict(list)
+    twice = set()
+    for course in sorted(courses, key=lambda c: (c.source.startswith(OWN_UPLOADS), -c.events)):
+        signs: list[object] = list(map(comparable, course.codes))
+        signs += [(course.lms_id, comparable(course.own_name))] if course.lms_id else []
+        others = (other for sign in signs for other in seen[sign])
+        if course.source.startswith(OWN_UPLOADS) and any(_one_run(course, o) for o in others):
+            twice.add(course.id)
+        for sign in signs:
+            seen[sign].append(course)
+    return [course for course in courses if course.id not in twice]
+
+
+def _one_run(one: StoredCourse, other: StoredCourse) -> bool:
+    """Whether their periods overlap. A gradebook's is the day of its download."""
+    spans = []
+    for course in (one, other):
+        made = course.facts.get("as_of")
+        last = course.last_event or (made and utc(made))
+        spans.append((course.first_event or (last and last - _TERM), last))
+    (first, last), (start, end) = spans
+    return bool(first and last and start and end and first <= end and start <= last)
 
 
 def _hashed(aliases: pl.DataFrame, pseudonyms: Pseudonyms) -> pl.DataFrame:

@@ -7,23 +7,30 @@ import logging
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import cache
 
 import polars as pl
 
 from coursemine.course import schema
+from coursemine.course.changes import Changes
 from coursemine.course.combine import combine
+from coursemine.course.linking.contradictions import Side, is_copy
 from coursemine.course.linking.stack import LONG_AGO, is_combined, utc
 from coursemine.course.model import CourseData, Snapshot, with_standing_submissions
 from coursemine.course.names import comparable
+from coursemine.course.pseudonyms import Pseudonyms
+from coursemine.course.remarks import without_remarks
 from coursemine.errors import CoursemineError, WarehouseError
 from coursemine.language import _
-from coursemine.warehouse.erasure.erasing import Forgotten, without
+from coursemine.warehouse.erasure.erasing import KEPT_OUT
+from coursemine.warehouse.erasure.forgotten import Forgotten, without
 from coursemine.warehouse.erasure.retention import Retention
 from coursemine.warehouse.ingest.sites import KnownPeople, copies, shared_sources
-from coursemine.warehouse.storage.catalogue import StoredCourse
-from coursemine.warehouse.storage.store import Change
+from coursemine.warehouse.storage.catalogue import StoredCourse, latest_last
+from coursemine.warehouse.storage.change import Change
 
 log = logging.getLogger("coursemine")
 
@@ -48,28 +55,35 @@ class Arrival:
 class _Outcome:
     course: StoredCourse
     expired: bool = False
+    # The entry that it replaces, and what differs, if anything does.
+    step: tuple[StoredCourse, Changes] | None = None
     # The course as it was, if a new class has taken its place.
     earlier_run: CourseData | None = None
     failure: str | None = None
 
 
 class Sync:
-    def __init__(self, change: Change, source: str, *, reads_log: bool, is_first: bool) -> None:
-        self._change, self._source, self._reads_log = change, source, reads_log
-        self._forgotten = Forgotten.of(change, source)
+    def __init__(
+        self, change: Change, name: str, pseudonyms: Pseudonyms, *, reads_log: bool, is_first: bool
+    ) -> None:
+        """`name` is the connection's."""
+        self._change, self._name, self._reads_log = change, name, reads_log
+        self.pseudonyms, self._source = pseudonyms, (source := pseudonyms.source)
+        self._forgotten = Forgotten(change.catalogue, pseudonyms)
         self.retention = Retention.of(change.catalogue)
         everything = change.catalogue.courses()
         stored = [course for course in everything if course.source == source]
         self._revisions = {course.id: course.revision for course in stored}
-        self._without_id = {comparable(c.name): c for c in stored if not c.lms_id}
-        self.courses = {course.lms_id: course for course in stored if course.lms_id}
+        self._without_id = [course for course in stored if not course.lms_id]
+        self._side = cache(self._side_of)
+        self.courses = {course.lms_id: course for course in latest_last(stored) if course.lms_id}
         self._known = KnownPeople(change.store.sound_aliases(stored)) if is_first else None
         # By the platform's id, what the user is told of each course that could not be read.
         self.failures: dict[str, str] = {}
         self._elsewhere = [course for course in everything if course.source != source]
 
     def is_forgotten(self, lms_id: str) -> bool:
-        return bool(self._change.catalogue.get("forgotten courses", f"{self._source}:{lms_id}"))
+        return bool(self._change.catalogue.get(KEPT_OUT, f"{self._source}:{lms_id}"))
 
     @property
     def changed(self) -> int:
@@ -84,6 +98,7 @@ class Sync:
                 # A course comes again in each round of a long log, and builds on the last.
                 while len(waiting) > _WAITING or arrival.lms_id in dict(waiting):
                     self._record(*waiting.popleft())
+                arrival = replace(arrival, snapshot=cache(arrival.snapshot))
                 waiting.append(
                     (arrival.lms_id, pool.submit(self._try, self._entry(arrival), arrival))
                 )
@@ -94,8 +109,7 @@ class Sync:
         self._forgotten.save(self._change.catalogue)
 
     def _entry(self, arrival: Arrival) -> StoredCourse:
-        course = self.courses.get(arrival.lms_id)
-        if course := course or self._without_id.pop(comparable(arrival.name), None):
+        if course := self.courses.get(arrival.lms_id) or self._downloaded(arrival):
             return course
         for source in shared_sources(copies(self._elsewhere, [(arrival.lms_id, arrival.name)])):
             twice = _(
@@ -106,6 +120,27 @@ class Sync:
             )
             log.warning(twice)
         return self._change.catalogue.add(arrival.name, self._source)
+
+    def _downloaded(self, arrival: Arrival) -> StoredCourse | None:
+        """The stored course that was made of this one's downloads, which gave no id."""
+        found = [c for c in self._without_id if comparable(c.name) == comparable(arrival.name)]
+        with suppress(Exception):  # `_try` meets the fault again, and reports it
+            if self._without_id and not found:
+                side = Side.of(arrival.snapshot())
+                keys = set(side.data.aliases["key"])
+                found = [
+                    course
+                    for course in self._without_id
+                    if not keys.isdisjoint(self._side(course.id).data.aliases["key"])
+                    and is_copy(self._side(course.id), side)
+                ]
+        if found:
+            self._without_id.remove(found[-1])
+        return found[-1] if found else None
+
+    def _side_of(self, course_id: int) -> Side:
+        course = next(course for course in self._without_id if course.id == course_id)
+        return Side(self._change.store.outline(course, "marks"), course.name, course.codes)
 
     def fail(self, lms_id: str, name: str, error: Exception) -> None:
         self.failures[lms_id] = _failure(name, error)
@@ -128,21 +163,31 @@ class Sync:
             return _Outcome(course, failure=_failure(arrival.name, error))
 
     def _write(self, course: StoredCourse, snapshot: Snapshot) -> _Outcome:
-        before = self._change.store.data(course) if course.revision else None
+        old, stored = course, self._change.store.state(course) if course.revision else None
+        before = stored.data if stored else None
         data: CourseData = snapshot
         if before:
-            data = _updated(Snapshot.of(before) if course.synced else before, snapshot)
+            zone = before.timezone or course.settings.timezone
+            kept = replace(before, timezone=zone)
+            data = _updated(Snapshot.of(kept) if course.synced else kept, snapshot)
         course = replace(
             course,
             short_name=snapshot.short_name,
+            codes=tuple(sorted({*course.codes, *Side.of(snapshot).codes})),
             created=snapshot.created or course.created,
             synced=course.synced or self._reads_log,
         )
-        retained = self.retention.applied(course, self._forgotten.screened(data, course.id))
+        data = without_remarks(
+            self._forgotten.screened(data, course.id), self.pseudonyms, kept=before
+        )
+        retained = self.retention.applied(course, data)
         if retained is None:
             return _Outcome(course, expired=True)
         earlier_run = before if before and _has_new_class(before, snapshot) else None
-        return _Outcome(self._change.write(course, retained, before), earlier_run=earlier_run)
+        course = self._change.write(course, retained, stored)
+        is_new = course.revision != old.revision
+        step = (old, Changes.between(before, retained)) if is_new else None
+        return _Outcome(course, step=step, earlier_run=earlier_run)
 
     def _record(self, lms_id: str, work: Future[_Outcome]) -> None:
         outcome = work.result()
@@ -159,11 +204,26 @@ class Sync:
             self._archive(outcome.course, outcome.earlier_run)
         self._change.catalogue.save(outcome.course)
         self.courses[lms_id] = outcome.course
+        if outcome.step:
+            self._add_step(outcome.course, *outcome.step)
+
+    def _add_step(self, course: StoredCourse, old: StoredCourse, changes: Changes) -> None:
+        """Record a change. The rounds of a long log make one step."""
+        catalogue = self._change.catalogue
+        if old.revision == self._revisions.get(course.id, ""):
+            self._change.record("sync", [self._name], old, course, changes)
+        else:
+            step = catalogue.undoable(course.id)[0]
+            catalogue.save_step(replace(step, changes=step.changes.then(changes)))
 
     def _archive(self, course: StoredCourse, data: CourseData) -> None:
         """Store a copy of a course as it was before a reset for another term."""
-        name = f"{data.name} (until {data.as_of or course.updated:%Y-%m-%d})"
-        copy = replace(self._change.catalogue.add(name, self._source), created=course.created)
+        name = f"{course.name} (until {data.as_of or course.updated:%Y-%m-%d})"
+        copy = replace(
+            self._change.catalogue.add(name, self._source),
+            created=course.created,
+            settings=replace(course.settings, name=None),
+        )
         self._change.put(copy, replace(data, name=name, lms_id=None))
         log.info(
             _(

@@ -5,7 +5,7 @@ They hold students only, with names in place of row numbers.
 
 import glob
 import re
-from collections.abc import Collection, Container, Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +14,7 @@ import polars as pl
 
 from coursemine.course import schema
 from coursemine.course.build import DEFAULTS
+from coursemine.course.model import CourseData
 from coursemine.warehouse.storage import parquet
 from coursemine.warehouse.storage.catalogue import StoredCourse
 from coursemine.warehouse.storage.names import distinct_names
@@ -48,6 +49,9 @@ _STEPS = {
         ) AS student
         FROM stored.people LEFT JOIN stored.shared USING (course_id, person)
         WHERE role IN {(*schema.STUDENT_ROLES, "stand_in")}""",
+    "items": """
+        SELECT i.* REPLACE (coalesce(chosen, pass_mark) AS pass_mark)
+        FROM stored.items i LEFT JOIN stored.pass_marks USING (course_id, item)""",
     "deleted_attempts": """
         SELECT course_id, attempt_id FROM stored.events WHERE action = 'attempt_deleted'""",
 }
@@ -79,24 +83,24 @@ _VIEWS = {
     "attempts": """
         SELECT course_id, a.course, student, a.activity AS activity_id, name AS activity,
             number, a.state, started, finished, score, maximum,
-            coalesce(passed, score >= pass_mark) AS passed
+            coalesce(score >= pass_mark, passed) AS passed
         FROM stored.attempts a
         JOIN step.students USING (course_id, person)
         LEFT JOIN stored.activities USING (course_id, activity)
         LEFT JOIN (
             SELECT course_id, activity, first(pass_mark ORDER BY item) AS pass_mark
-            FROM stored.items GROUP BY ALL
+            FROM step.items GROUP BY ALL
         ) USING (course_id, activity)""",
     "items": """
         SELECT course_id, course, item AS item_id, name AS item, activity AS activity_id,
             kind, maximum, pass_mark
-        FROM stored.items""",
+        FROM step.items""",
     "marks": """
         SELECT course_id, m.course, student, m.item AS item_id, name AS item, value AS mark, label,
-            coalesce(passed, value >= pass_mark) AS passed
+            coalesce(value >= pass_mark, passed) AS passed
         FROM stored.marks m
         JOIN step.students USING (course_id, person)
-        JOIN stored.items USING (course_id, item)""",
+        JOIN step.items USING (course_id, item)""",
 }
 NAMES = tuple(_VIEWS)
 
@@ -136,10 +140,17 @@ class Tables:
     store: Store
     courses: Sequence[StoredCourse]
     everything: Sequence[StoredCourse]
+    # Gives each item's pass mark under a course's settings, from the course's outline.
+    pass_marks: Callable[[CourseData], Mapping[int, float | None]]
 
     @classmethod
-    def of(cls, store: Store, everything: Sequence[StoredCourse]) -> "Tables":
-        return cls(store, everything, everything)
+    def of(
+        cls,
+        store: Store,
+        everything: Sequence[StoredCourse],
+        pass_marks: Callable[[CourseData], Mapping[int, float | None]] = lambda _outline: {},
+    ) -> "Tables":
+        return cls(store, everything, everything, pass_marks)
 
     def only(self, ids: Container[int]) -> "Tables":
         return replace(self, courses=[course for course in self.courses if course.id in ids])
@@ -167,8 +178,19 @@ class Tables:
         listed = self.listed()
         of_people = self.courses if any(table == "people" for table, _path in files) else ()
         shared = _shared_pseudonyms(self.store, of_people, self.everything)
+        graded = {path.parent.name for table, path in files if table == "items"}
+        chosen = pl.DataFrame(
+            [
+                (course.id, item, mark)
+                for course in self.courses
+                if course.settings.pass_marks and str(course.id) in graded
+                for item, mark in self.pass_marks(self.store.outline(course)).items()
+            ],
+            {"course_id": pl.Int64, "item": schema.KEY, "chosen": pl.Float64},
+            orient="row",
+        )
         db.execute("CREATE SCHEMA stored; CREATE SCHEMA step")
-        for name, rows in (("courses", listed), ("shared", shared)):
+        for name, rows in (("courses", listed), ("shared", shared), ("pass_marks", chosen)):
             # Given the frame itself, DuckDB would import pyarrow.
             db.from_arrow(rows.__arrow_c_stream__()).create(f"stored.{name}")
         names = dict(listed.select("course_id", "course").rows())

@@ -2,23 +2,39 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from coursemine.course.changes import Changes
+from coursemine.course.settings import Settings
 from coursemine.errors import WarehouseError
 from coursemine.language import _
 
-VERSION = 1
+VERSION = 2
 
-_TABLES = (
-    # AUTOINCREMENT: the id of a forgotten course never comes to mean another.
-    "CREATE TABLE courses (id INTEGER PRIMARY KEY AUTOINCREMENT, entry TEXT NOT NULL)",
-    "CREATE TABLE records (topic TEXT, name TEXT, value TEXT NOT NULL, PRIMARY KEY (topic, name))",
+# What each format adds to the one before.
+_STEPS = (
+    (
+        # AUTOINCREMENT: the id of a forgotten course never comes to mean another.
+        "CREATE TABLE courses (id INTEGER PRIMARY KEY AUTOINCREMENT, entry TEXT NOT NULL)",
+        "CREATE TABLE records "
+        "(topic TEXT, name TEXT, value TEXT NOT NULL, PRIMARY KEY (topic, name))",
+    ),
+    (
+        "CREATE TABLE history (id INTEGER PRIMARY KEY, course_id INTEGER NOT NULL, "
+        "kind TEXT NOT NULL, entry TEXT NOT NULL, before TEXT)",
+        "CREATE INDEX of_course ON history (course_id)",
+        "CREATE INDEX undoable ON history (course_id) WHERE before IS NOT NULL",
+    ),
 )
+# How many changes of each kind can be taken back. Each keeps a state of the course on the disk.
+UNDOABLE = {"import": 5, "sync": 1}
+_SYNCS_LISTED = 200
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,8 +46,9 @@ class StoredCourse:
     source: str
     lms_id: str | None = None
     short_name: str | None = None
-    # The user chose the name, so the platform's does not replace it.
-    named_by_user: bool = False
+    # The short names that its files and its platform have given it.
+    codes: Sequence[str] = ()
+    settings: Settings = field(default_factory=Settings, repr=False)
     # Changes exactly when the course's data does.
     revision: str = ""
     students: int = 0
@@ -45,24 +62,62 @@ class StoredCourse:
     # The digest of each table that has rows, and the other fields of `CourseData`.
     tables: Mapping[str, str] = field(default_factory=dict, repr=False)
     facts: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    # The same two before the settings were applied, where that changed anything.
+    given: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    # What was given has remarks, which format 1 stored and analyses do not see.
+    hides_remarks: bool = False
+    # Digests of the logs that it holds, which need not be joined again.
+    logs: Sequence[str] = field(default=(), repr=False)
+
+    @property
+    def own_name(self) -> str:
+        """What its files call it, whatever the user does."""
+        return str(self.given.get("facts", self.facts).get("name") or self.name)
+
+    @property
+    def as_given(self) -> "StoredCourse":
+        """The entry whose tables are what the files and syncs gave."""
+        return replace(self, **self.given, given={})
+
+
+def latest_last(courses: Iterable[StoredCourse]) -> list[StoredCourse]:
+    """Of the runs that a platform knows by one id, the last is the one that it has now."""
+    return sorted(courses, key=lambda c: (c.synced, c.last_event or datetime.min, c.id))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    """An import or a sync that changed a course."""
+
+    id: int = 0
+    kind: str
+    time: datetime
+    # The titles of an import's files, or the name of a sync's connection.
+    origin: Sequence[str]
+    changes: Changes
+    # While it can be taken back: the course as it was, and the settings that the step left.
+    before: StoredCourse | None = None
+    settings: Settings = field(default_factory=Settings)
 
 
 class Catalogue:
-    def __init__(self, connection: sqlite3.Connection) -> None:
+    def __init__(self, connection: sqlite3.Connection, version: int = VERSION) -> None:
         self._db = connection
+        # The format that the file had when it was opened.
+        self.version = version
 
     def courses(self, source: str | None = None) -> list[StoredCourse]:
         rows = self._db.execute("SELECT entry FROM courses ORDER BY id")
-        courses = (StoredCourse(**from_json(entry)) for (entry,) in rows)
+        courses = (_course(from_json(entry)) for (entry,) in rows)
         return [course for course in courses if source in (None, course.source)]
 
     def course(self, course_id: int) -> StoredCourse | None:
         row = self._db.execute("SELECT entry FROM courses WHERE id = ?", (course_id,)).fetchone()
-        return StoredCourse(**from_json(row[0])) if row else None
+        return _course(from_json(row[0])) if row else None
 
     def timezone(self, source: str) -> str | None:
         """The zone of a site, if a sync has told it."""
-        return next((c.facts["timezone"] for c in self.courses(source) if c.synced), None)
+        return next((c.as_given.facts["timezone"] for c in self.courses(source) if c.synced), None)
 
     def add(self, name: str | None, source: str) -> StoredCourse:
         course_id = self._db.execute("INSERT INTO courses (entry) VALUES ('')").lastrowid
@@ -72,10 +127,57 @@ class Catalogue:
         return course
 
     def save(self, course: StoredCourse) -> None:
-        self._db.execute("REPLACE INTO courses VALUES (?, ?)", (course.id, to_json(asdict(course))))
+        self._db.execute("REPLACE INTO courses VALUES (?, ?)", (course.id, to_json(course)))
 
     def remove(self, course_id: int) -> None:
         self._db.execute("DELETE FROM courses WHERE id = ?", (course_id,))
+        self._db.execute("DELETE FROM history WHERE course_id = ?", (course_id,))
+
+    def history(self, course_id: int) -> list[Step]:
+        """A course's steps, the newest first."""
+        return self._steps("course_id = ?", course_id)
+
+    def undoable(self, course_id: int | None = None) -> list[Step]:
+        """The steps that can be taken back, of one course or of all, the newest first."""
+        if course_id is None:
+            return self._steps("before IS NOT NULL")
+        return self._steps("course_id = ? AND before IS NOT NULL", course_id)
+
+    def states(self) -> list[StoredCourse]:
+        """Every entry that names files: the courses, as seen and as given, and as they were."""
+        courses = self.courses()
+        given = [course.as_given for course in courses if course.given]
+        return [*courses, *given, *(step.before for step in self.undoable() if step.before)]
+
+    def add_step(self, course_id: int, step: Step) -> None:
+        row = (course_id, step.kind, *_texts(step))
+        self._db.execute("INSERT INTO history VALUES (NULL, ?, ?, ?, ?)", row)
+        older = "id IN (SELECT id FROM history WHERE course_id = ? AND kind = ? ORDER BY id DESC "
+        older += "LIMIT -1 OFFSET ?)"
+        kept = (course_id, step.kind, UNDOABLE[step.kind])
+        self._db.execute(
+            f"UPDATE history SET before = NULL WHERE before NOT NULL AND {older}", kept
+        )
+        self._db.execute(f"DELETE FROM history WHERE {older}", (course_id, "sync", _SYNCS_LISTED))
+
+    def save_step(self, step: Step) -> None:
+        query = "UPDATE history SET entry = ?, before = ? WHERE id = ?"
+        self._db.execute(query, (*_texts(step), step.id))
+
+    def remove_steps(self, course_id: int, first: Step) -> None:
+        """Remove a step and those after it."""
+        query = "DELETE FROM history WHERE course_id = ? AND id >= ?"
+        self._db.execute(query, (course_id, first.id))
+
+    def _steps(self, condition: str, *values: object) -> list[Step]:
+        if _version(self._db) < 2:  # a reader who may not write sees format 1 as it is
+            return []
+        query = f"SELECT id, entry, before FROM history WHERE {condition} ORDER BY id DESC"
+        return [_step(*row) for row in self._db.execute(query, values)]
+
+    def all(self, topic: str) -> dict[str, Any]:
+        rows = self._db.execute("SELECT name, value FROM records WHERE topic = ?", (topic,))
+        return {name: from_json(value) for name, value in rows}
 
     def get(self, topic: str, name: str, default: Any = None) -> Any:
         query = "SELECT value FROM records WHERE topic = ? AND name = ?"
@@ -99,11 +201,11 @@ def reading(path: Path) -> Iterator[Catalogue]:
     if path.exists():
         with closing(_connect(path)) as db:
             db.execute("BEGIN")
-            if _version(db):
-                yield Catalogue(db)
+            if version := _version(db):
+                yield Catalogue(db, version)
                 return
     with closing(_connect(":memory:")) as db:
-        _create(db)
+        _extend(db, 0)
         yield Catalogue(db)
 
 
@@ -115,9 +217,9 @@ def writing(path: Path) -> Iterator[Catalogue]:
         db.execute("PRAGMA cache_spill = OFF")  # a spill would lock readers out until the commit
         db.execute("PRAGMA synchronous = EXTRA")
         db.execute("BEGIN IMMEDIATE")
-        if not _version(db):
-            _create(db)
-        yield Catalogue(db)
+        if (version := _version(db)) < VERSION:
+            _extend(db, version)
+        yield Catalogue(db, version or VERSION)
         db.execute("COMMIT")
 
 
@@ -125,8 +227,8 @@ def _connect(path: Path | str) -> sqlite3.Connection:
     return sqlite3.connect(path, timeout=60, isolation_level=None)
 
 
-def _create(db: sqlite3.Connection) -> None:
-    for statement in (*_TABLES, f"PRAGMA user_version = {VERSION}"):
+def _extend(db: sqlite3.Connection, version: int) -> None:
+    for statement in (*chain(*_STEPS[version:]), f"PRAGMA user_version = {VERSION}"):
         db.execute(statement)
 
 
@@ -143,8 +245,34 @@ def _version(db: sqlite3.Connection) -> int:
     return version
 
 
+def _course(entry: dict[str, Any]) -> StoredCourse:
+    # Format 1 had no settings, and only said whether the user chose the name.
+    chosen = {"name": entry["name"]} if entry.pop("named_by_user", False) else {}
+    entry |= {name: tuple(entry.get(name, ())) for name in ("codes", "logs")}
+    entry["settings"] = Settings(**entry.get("settings", chosen))
+    return StoredCourse(**entry)
+
+
+def _texts(step: Step) -> tuple[str, str | None]:
+    """A step's two columns. Settings point to people, so they go when the old state does."""
+    entry = {name: getattr(step, name) for name in ("kind", "time", "origin", "changes")}
+    return to_json(entry), to_json([step.before, step.settings]) if step.before else None
+
+
+def _step(step_id: int, entry: str, before: str | None) -> Step:
+    told = from_json(entry)
+    step = Step(id=step_id, **told | {"changes": Changes(**told["changes"])})
+    if not before:
+        return step
+    course, settings = from_json(before)
+    return replace(step, before=_course(course), settings=Settings(**settings))
+
+
 def to_json(value: object) -> str:
-    return json.dumps(value, default=lambda time: {"$time": time.isoformat()})
+    def plain(other: Any) -> object:
+        return {"$time": other.isoformat()} if isinstance(other, datetime) else vars(other)
+
+    return json.dumps(value, default=plain)
 
 
 def from_json(text: str) -> Any:

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -88,11 +89,13 @@ def damaged(path: Path | str) -> WarehouseError:
 
 def strays(folder: Path, courses: Iterable[StoredCourse]) -> list[Path]:
     """The files that no course uses: replaced ones, and those of an import that was cut short."""
-    used = {str(c.id): {_file_name(*table) for table in c.tables.items()} for c in courses}
+    used: dict[str, set[str]] = defaultdict(set)
+    for course in courses:
+        used[str(course.id)].update(_file_name(*table) for table in course.tables.items())
     return [
         Path(own, name)
         for own in folder.glob("*/")
-        for name in set(os.listdir(own)) - used.get(own.name, set())  # noqa: PTH208 (far faster)
+        for name in set(os.listdir(own)) - used[own.name]  # noqa: PTH208 (far faster)
         if name.endswith(".parquet")
     ]
 

@@ -1,42 +1,32 @@
-"""Reading the stored courses, changing them all at once or not at all, and verifying them."""
+"""Reading the stored courses, and changing them all at once or not at all."""
 
 import logging
-import re
 import sqlite3
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, fields, replace
-from datetime import UTC, datetime
-from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
 import polars as pl
 
-from coursemine.atomic import flush
 from coursemine.course import schema
 from coursemine.course.build import conform
-from coursemine.course.model import CourseData, FileAccount
+from coursemine.course.model import CourseData
 from coursemine.course.pseudonyms import Pseudonyms
-from coursemine.course.schema import TABLE_OF
 from coursemine.errors import SettingError, WarehouseError
-from coursemine.language import Note, _
+from coursemine.language import _
 from coursemine.warehouse.storage import catalogue, parquet
 from coursemine.warehouse.storage.catalogue import Catalogue, StoredCourse
-from coursemine.warehouse.storage.home import Home, is_private, make_key, read_key, seal
+from coursemine.warehouse.storage.change import Change, State
+from coursemine.warehouse.storage.facts import restored_facts
+from coursemine.warehouse.storage.home import Home, read_key
+from coursemine.warehouse.storage.upgrade import upgrade
 
 log = logging.getLogger("coursemine")
 T = TypeVar("T")
 U = TypeVar("U")
 
 _OUTLINE = ("people", "aliases", "activities", "items")
-
-_FACTS = [field.name for field in fields(CourseData) if field.name not in schema.TABLES]
-
-_COMPARED_FACTS = ("name", "lms_id", "timezone", "day_numbers", "has_roster")
-# These say how the data came in, and help to join later files.
-_PROVENANCE = ("as_of", "row", "since", "other_names", "guessed", "activity_kind")
 
 
 class Store:
@@ -67,7 +57,17 @@ class Store:
             name: self.table(course, name) if name in only else conform(name, None)
             for name in schema.TABLES
         }
-        return CourseData(**_restored_facts(course.facts) | tables)
+        return CourseData(**restored_facts(course.facts) | tables)
+
+    def state(self, course: StoredCourse) -> State:
+        """What a change to the course starts from."""
+        return State(course, self.data(course.as_given))
+
+    def sound_state(self, course: StoredCourse) -> State | None:
+        try:
+            return self.state(course)
+        except (FileNotFoundError, WarehouseError):
+            return None
 
     def stacked(self, courses: Iterable[StoredCourse], name: str) -> pl.DataFrame:
         """One table of several courses, with their `course_id`."""
@@ -82,10 +82,10 @@ class Store:
                 sound.append(course)
         return self.stacked(sound, "aliases")
 
-    def outline(self, course: StoredCourse) -> CourseData:
+    def outline(self, course: StoredCourse, *more: str) -> CourseData:
         """The tables by which a course's files are recognised. They are empty if it is damaged."""
         try:
-            return self.data(course, _OUTLINE)
+            return self.data(course, (*_OUTLINE, *more))
         except (FileNotFoundError, WarehouseError):
             return self.data(course, only=())
 
@@ -114,18 +114,29 @@ class Store:
             return Pseudonyms(source, read_key(self.home.key, expected))
 
     @contextmanager
-    def change(self) -> Iterator["Change"]:
+    def change(self) -> Iterator[Change]:
         """Wait for other writers, then keep everything done in the block, or nothing."""
         with self._explained(), self.turn():
             self.home.unswept.touch()
             try:
                 with catalogue.writing(self.home.catalogue) as draft:
                     change = Change(self, draft)
+                    if draft.version < catalogue.VERSION:
+                        upgrade(change)
                     yield change
                     change.flush()
             finally:
                 with suppress(WarehouseError):  # the first error says more
                     self._sweep()
+
+    def finish_upgrade(self) -> None:
+        """Bring an older format up to date. Where that cannot be done now, it is read as it is."""
+        with suppress(WarehouseError):
+            with self.catalogue() as view:
+                is_old = view.version < catalogue.VERSION
+            if is_old:
+                with self.change():
+                    pass
 
     def finish_sweep(self) -> None:
         """Delete the files that a killed writer left. They may hold an erased student's rows."""
@@ -134,7 +145,7 @@ class Store:
 
     def strays(self) -> list[Path]:
         """The files that no course uses. While a writer is at work, they are its business."""
-        return self._between_writers(lambda: parquet.strays(self.home.courses, self.courses()))
+        return self._between_writers(lambda: parquet.strays(self.home.courses, self._states()))
 
     def _between_writers(self, work: Callable[[], list[Path]]) -> list[Path]:
         from filelock import FileLock
@@ -145,8 +156,12 @@ class Store:
             return work()
         return []
 
+    def _states(self) -> list[StoredCourse]:
+        with self.catalogue() as view:
+            return view.states()
+
     def _sweep(self) -> list[Path]:
-        if not (left := parquet.sweep(self.home.courses, self.courses())):
+        if not (left := parquet.sweep(self.home.courses, self._states())):
             self.home.unswept.unlink(missing_ok=True)
         return left
 
@@ -211,189 +226,3 @@ class Store:
                 cause=error,
             )
             raise WarehouseError(problem) from error
-
-
-class Change:
-    """The work of one writer. Readers see none of it until it is complete."""
-
-    def __init__(self, store: Store, draft: Catalogue) -> None:
-        self.store, self.catalogue = store, draft
-        self._written: list[Path] = []
-
-    @cached_property
-    def key(self) -> bytes:
-        path, expected = self.store.home.key, self.catalogue.get("setting", "seal")
-        if expected is None and not path.exists():
-            make_key(path)
-        key = read_key(path, expected)
-        self.catalogue.set("setting", "seal", seal(key))
-        return key
-
-    def put(
-        self, course: StoredCourse, data: CourseData, before: CourseData | None = None
-    ) -> StoredCourse:
-        course = self.write(course, data, before)
-        self.catalogue.save(course)
-        return course
-
-    def write(
-        self, course: StoredCourse, data: CourseData, before: CourseData | None = None
-    ) -> StoredCourse:
-        """Write a course's files and return the entry to save. Any thread may call this.
-
-        `before` is what is stored now. If the data says the same, the revision stays.
-        """
-        if course.named_by_user or data.name is None:
-            data = replace(data, name=course.name)
-        unchanged = before is not None and _same_data(before, data)
-        if before and unchanged and all(account in before.files for account in data.files):
-            return course
-        # A new file that says nothing new is still kept account of, under the same revision.
-        frames = {name: getattr(data, name) for name in schema.TABLES}
-        tables = {name: self._keep(course, name, t) for name, t in frames.items() if t.height}
-        course = replace(course, tables=tables, facts=_facts_of(data))
-        if unchanged:
-            return course
-        times = data.events["time"].clear() if data.day_numbers else data.events["time"]
-        first, last = pl.select(first=pl.lit(times).min(), last=pl.lit(times).max()).row(0)
-        content = catalogue.to_json([course.id, course.revision, tables, course.facts])
-        return replace(
-            course,
-            name=data.name or course.name,
-            lms_id=data.lms_id,
-            revision=parquet.digest_of(content.encode()),
-            students=data.people.select(schema.IS_ACTIVE_STUDENT.sum()).item(),
-            events=data.events.height,
-            first_event=first,
-            last_event=last,
-            updated=datetime.now(UTC).replace(microsecond=0),
-        )
-
-    def flush(self) -> None:
-        folders = {folder for path in self._written for folder in path.parents[:2]}
-        with ThreadPoolExecutor(16) as pool:  # a disk serves many waiting requests at once
-            list(pool.map(flush, [*self._written, *folders]))
-
-    def _keep(self, course: StoredCourse, name: str, table: pl.DataFrame) -> str:
-        content = parquet.encode(table)
-        digest = parquet.digest_of(content)
-        path = parquet.path_of(self.store.home.courses, course.id, name, digest)
-        parquet.write(path, content)
-        self._written.append(path)
-        return digest
-
-
-def _facts_of(data: CourseData) -> dict[str, Any]:
-    """The fields of a course that are not tables, as the catalogue keeps them."""
-    facts = {name: getattr(data, name) for name in _FACTS}
-    for name in ("files", "notes"):
-        facts[name] = [asdict(record) for record in facts[name]]
-    return facts
-
-
-def _restored_facts(facts: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: facts[name] for name in _FACTS if name in facts} | {
-        "files": tuple(
-            FileAccount(**{"title": ""} | account) for account in facts.get("files", ())
-        ),
-        "notes": tuple(
-            Note(_with_keys(note["template"]), note["values"]) for note in facts.get("notes", ())
-        ),
-    }
-
-
-def _with_keys(template: str) -> str:
-    """Notes that release 0.1 stored name a parameter by its option, in the last sentence or so."""
-
-    def key(found: re.Match[str]) -> str:
-        name = {"column": "columns"}.get(found[1], found[1].replace("-", "_"))
-        return f"{{setting.{name}:{found[2]}}}" if found[2] else f"{{setting.{name}}}"
-
-    template = re.sub(r"(?<=\.) (?=[^.]*--)", "\n", template, count=1)
-    return re.sub(r"--([a-z-]+)(?: (\w+[=:][\w@.]*\w))?", key, template)
-
-
-def _same_data(one: CourseData, other: CourseData) -> bool:
-    """Whether two versions of a course hold the same data, in any order and numbering."""
-    if any(getattr(one, fact) != getattr(other, fact) for fact in _COMPARED_FACTS):
-        return False
-    tables = [name for name in schema.TABLES if name != "claims"]
-    if any(getattr(one, name).height != getattr(other, name).height for name in tables):
-        return False
-    return _digests(one, tables) == _digests(other, tables)
-
-
-def _digests(data: CourseData, tables: list[str]) -> list[int]:
-    identities = {
-        "person": data.people["pseudonym"].hash(),
-        "activity": data.activities.select("lms_id", "name", "kind", "position").hash_rows(),
-        "item": data.items.select("lms_id", "name", "kind").hash_rows(),
-    }
-    return [_digest(getattr(data, name), identities) for name in tables]
-
-
-def _digest(table: pl.DataFrame, identities: dict[str, pl.Series]) -> int:
-    named = (own.gather(table[key]).alias(key) for key, own in identities.items() if key in table)
-    table = table.drop(_PROVENANCE, strict=False).with_columns(named)
-    if "tells" in table:
-        table = table.with_columns(
-            pl.col("tells").cast(pl.List(pl.String)).list.sort().list.join("")
-        )
-    return int(table.hash_rows().sum())
-
-
-@dataclass(frozen=True)
-class Checkup:
-    courses: int
-    problems: tuple[str, ...]
-
-    @property
-    def ok(self) -> bool:
-        return not self.problems
-
-
-def check(store: Store) -> Checkup:
-    """Verify the catalogue, the key and every stored table."""
-    if not store.home.warehouse.exists():
-        return Checkup(0, ())
-    try:
-        store.require_catalogue()
-        with store.catalogue() as view:
-            courses, problems, seal = view.courses(), view.faults(), view.get("setting", "seal")
-    except WarehouseError as error:
-        return Checkup(0, (str(error),))
-    problems += _private_files(store, seal)
-    for course in courses:
-        try:
-            faults = list(_broken_references(store.load(course.id)))
-        except WarehouseError as error:
-            faults = [str(error)]
-        problems += [f"#{course.id} {course.name}: {fault}" for fault in faults]
-    # Beside other faults, a stray may be the only copy of something.
-    return Checkup(len(courses), tuple(problems or _stray_files(store)))
-
-
-def _stray_files(store: Store) -> Iterator[str]:
-    store.finish_sweep()
-    for path in sorted(store.strays()):
-        yield _("{path} is no longer used, and may hold erased data. Delete it.", path=path)
-
-
-def _private_files(store: Store, seal: str | None) -> Iterator[str]:
-    try:
-        if seal:
-            read_key(store.home.key, seal)
-    except (WarehouseError, OSError) as error:
-        yield str(error)
-    for path in (store.home.key, store.home.connections):
-        if path.exists() and not is_private(path):
-            yield _("Others can read {path}. Run `chmod 600` on it.", path=path)
-
-
-def _broken_references(data: CourseData) -> Iterator[str]:
-    for name, columns in schema.TABLES.items():
-        for key in sorted(columns.keys() & TABLE_OF.keys()):
-            used, rows = getattr(data, name)[key], getattr(data, TABLE_OF[key]).height
-            numbered = name != TABLE_OF[key] or used.to_list() == list(range(rows))
-            if not numbered or (used >= rows).any():
-                yield _("The table {table} has a wrong {column}.", table=name, column=key)

@@ -16,7 +16,6 @@ from coursemine.web.lti.models import Context, Grant
 from coursemine.web.models import TEACHER, Account
 from coursemine.web.pages import problem
 from coursemine.web.policy import Request
-from coursemine.web.upload.fields import MarksSaid
 from coursemine.web.upload.pending import Pending, find
 from coursemine.web.upload.views import received, upload_form
 
@@ -29,8 +28,8 @@ class _Launched(Pending):
     def next_course(self) -> None:
         """None: the platform vouches for one course only."""
 
-    def stored(self, said: MarksSaid, job: Job) -> None:
-        super().stored(said, job)
+    def stored(self, job: Job) -> None:
+        super().stored(job)
         if not job.succeeded:
             return
         grants.hand_over(self.context, self.account, job.result)

@@ -1,17 +1,20 @@
 """The fields of an upload's forms: how to read the files, who is who, and the pass marks."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any
+from zoneinfo import available_timezones
 
 from django.http import QueryDict
 
-from coursemine.api.upload import Understood
+from coursemine.api.settings import by_item, check_reachable
+from coursemine.api.understood import Understood
 from coursemine.cohort.names import Graded, pass_mark_of
+from coursemine.course.settings import Settings
 from coursemine.errors import SettingError
 from coursemine.language import _
 from coursemine.sources.options import COLUMN_ROLES, ReadOptions
 
+ZONES = sorted(zone for zone in available_timezones() if "/" in zone or zone == "UTC")
 _TEXT_OPTIONS = ("timezone", "encoding", "date_order", "time_format", "decimal_mark", "activity")
 
 
@@ -34,9 +37,13 @@ def reading_options(given: dict[str, str]) -> dict[str, Any]:
     return reading
 
 
+def pairs_in(text: str) -> dict[str, str]:
+    lines = (line.partition("=") for line in text.splitlines())
+    return {one.strip(): other.strip() for one, _sign, other in lines if one.strip()}
+
+
 def same_people(sent: QueryDict, found: Understood) -> dict[str, str]:
-    lines = (line.partition("=") for line in sent.get("same_person", "").splitlines())
-    pairs = {one.strip(): other.strip() for one, _sign, other in lines if one.strip()}
+    pairs = pairs_in(sent.get("same_person", ""))
     pairs |= {
         log_id: address
         for namesakes in found.namesakes
@@ -60,21 +67,34 @@ def roles(sent: QueryDict, found: Understood) -> dict[str, str]:
     }
 
 
-@dataclass(frozen=True)
-class MarksSaid:
-    exam: str
-    pass_marks: dict[str, str]
+def pass_marks_in(sent: QueryDict, marks: Mapping[Graded, float | None]) -> dict[str, str]:
+    """The text of each pass mark that the form has a field for."""
+    for_quizzes = sent.get("pass_quizzes", "").strip()
+    fields = ((item, sent.get(f"pass:{item.label}")) for item in marks)
+    return {
+        item.label: (text or "").strip() or (for_quizzes if needs_pass_mark(item) else "")
+        for item, text in fields
+        if text is not None or (for_quizzes and needs_pass_mark(item))
+    }
 
 
-def marks_said(sent: QueryDict, marks: Sequence[Graded]) -> MarksSaid:
-    for_quizzes, pass_marks = sent.get("pass_quizzes", "").strip(), {}
-    for item in marks:
-        own = sent.get(f"pass:{item.label}", "").strip()
-        if text := own or (for_quizzes if needs_pass_mark(item) else ""):
-            pass_mark_of(text, item)
-            pass_marks[item.label] = text
-    exam = next((item.label for item in marks if item.label == sent.get("exam")), "")
-    return MarksSaid(exam, pass_marks)
+def marks_said(
+    sent: QueryDict, marks: Mapping[Graded, float | None], stored: Settings
+) -> dict[str, Any]:
+    """What the form changes of the exam and the pass marks, as fields of `Said`."""
+    shown, typed = by_item(stored.pass_marks, marks), pass_marks_in(sent, marks)
+    changed = {label: text for label, text in typed.items() if text != shown.get(label, "")}
+    new = {label: text for label, text in changed.items() if text}
+    for item in (item for item in marks if item.label in new):
+        pass_mark_of(new[item.label], item)
+    if "keep_marks" not in sent:
+        check_reachable(new, marks)
+    if len(new) < len(changed):  # a pattern would set a cleared one again
+        changed = dict.fromkeys(stored.pass_marks, "") | shown | typed
+    exam, labels = sent.get("exam"), ["", *(item.label for item in marks)]
+    # The list cannot show an exam such as "passed:Exam", so its empty choice leaves that alone.
+    is_choice = exam in labels and (exam or stored.mark in labels)
+    return {"mark": exam if is_choice else None, "pass_marks": changed}
 
 
 def needs_pass_mark(item: Graded) -> bool:

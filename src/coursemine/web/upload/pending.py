@@ -1,10 +1,12 @@
 """Uploads between their arrival and their import. Only their files are on the disk."""
 
+import logging
 import re
 import secrets
 import shutil
 import threading
 import time
+from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -13,22 +15,29 @@ from typing import Any
 
 from django.core.files.move import file_move_safe
 from django.core.files.uploadedfile import TemporaryUploadedFile, UploadedFile
+from django.http import QueryDict
 
 from coursemine.api.roster import Roster
-from coursemine.api.upload import Understood, Upload
-from coursemine.errors import CoursemineError
+from coursemine.api.settings import Said
+from coursemine.api.understood import Understood
+from coursemine.api.upload import Upload
+from coursemine.errors import CoursemineError, SettingError
 from coursemine.web import accounts, worker
 from coursemine.web.background import Job
 from coursemine.web.config import current
-from coursemine.web.models import TEACHER, Account, CourseSettings
+from coursemine.web.models import TEACHER, Account
+from coursemine.web.pages import too_large
 from coursemine.web.policy import Reader
-from coursemine.web.upload.fields import MarksSaid
 from coursemine.web.who import names
 
 KEPT_SECONDS = 3600
 MOST_OPEN = 3  # for one account; a further one ends the oldest
 _open: dict[str, "Pending"] = {}
+# By the id of an upload that has ended: its account and its course, for Back and for old tabs.
+_stored: OrderedDict[str, tuple[int, int]] = OrderedDict()
+_MOST_REMEMBERED = 1000
 _starting = threading.Lock()
+log = logging.getLogger("coursemine")
 
 
 @dataclass
@@ -36,6 +45,7 @@ class Pending:
     account: Account
     upload: Upload
     given: dict[str, str] = field(default_factory=dict)  # the reading form, as it was sent
+    sent: QueryDict = field(default_factory=QueryDict)  # the last confirmation, to show again
     id: str = field(default_factory=lambda: secrets.token_hex(16))
     started: float = field(default_factory=time.monotonic)
     job: Job | None = None
@@ -44,6 +54,7 @@ class Pending:
     course_id: int | None = None
     error: CoursemineError | None = None
     goes_on: bool = False  # after this course, the next one in the files is looked at
+    undeleted: bool = False  # a file could not be deleted
 
     @property
     def folder(self) -> Path:
@@ -62,13 +73,21 @@ class Pending:
 
     def look(self, **changes: Any) -> None:
         upload = replace(self.upload, **changes)
-        self._start(upload, upload.look, self._looked)
+        self._start(upload, upload.look, partial(self._looked, self.upload, self.understood))
 
-    def store(self, said: MarksSaid, **changes: Any) -> None:
+    def add(self, files: Sequence["UploadedFile"], **changes: Any) -> None:
+        """Look again, with more files."""
+        most = current().max_upload_mb
+        size = sum(path.stat().st_size for path in self.upload.files)
+        if size + sum(file.size or 0 for file in files) > most << 20:
+            raise SettingError(too_large(most))
+        self.look(files=[*self.upload.files, *(_save(f, self.folder) for f in files)], **changes)
+
+    def store(self, **changes: Any) -> None:
         upload = replace(self.upload, **changes)
         if self.understood:
             self.roster = Roster.of(one.identities for one in self.understood.people)
-        self._start(upload, partial(upload.store, worker.last_call), partial(self.stored, said))
+        self._start(upload, partial(upload.store, worker.last_call), self.stored)
 
     def _start(self, upload: Upload, work: Callable[[], Any], then: Callable[[Job], None]) -> None:
         with _starting:  # a double click must not make two courses
@@ -81,14 +100,18 @@ class Pending:
             self.job.stop()
         self._delete_files()
 
-    def _looked(self, job: Job) -> None:
+    def _looked(self, before: Upload, known: Understood | None, job: Job) -> None:
         self.understood, self.error = job.result, job.error
         if self.understood:
             self.upload = replace(self.upload, source=self.understood.source, finds_source=False)
+        elif known and job.error:  # a bad file or choice does not cost the files that were read
+            for path in set(self.upload.files).difference(before.files):
+                path.unlink(missing_ok=True)
+            self.upload, self.understood = before, known
         else:
             self._delete_files()
 
-    def stored(self, said: MarksSaid, job: Job) -> None:
+    def stored(self, job: Job) -> None:
         self.error = job.error
         if not (job.succeeded and self.goes_on):
             self._delete_files()
@@ -96,24 +119,26 @@ class Pending:
             course = job.result
             if not Reader(self.account).has(TEACHER, course.id) and not self.upload.into:
                 accounts.give_role(self.account, TEACHER, course.id)
-            kept, _new = CourseSettings.objects.get_or_create(course_id=course.id)
-            kept.exam = said.exam or kept.exam
-            kept.pass_marks |= said.pass_marks
-            kept.save()
             if self.roster:
                 names.keep_uploaded(Reader(self.account), course.id, self.roster)
             self.course_id = course.id
+            _stored[self.id] = (self.account.pk, course.id)
+            while len(_stored) > _MOST_REMEMBERED:
+                _stored.popitem(last=False)
 
     def look_at_next(self) -> None:
         stored, self.course_id, self.goes_on = self.course_id, None, False
         self.given.pop("same_person", None)
+        self.sent = QueryDict()
+        _stored.pop(self.id, None)
         own, pick = [*self.upload.own, stored], self.upload.pick + 1
-        self.look(pick=pick, own=own, into=None, apart=False, name=None, roles={}, same_person={})
+        self.understood = None
+        self.look(pick=pick, own=own, into=None, apart=False, name=None, said=Said(), yes=False)
 
     def _delete_files(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
-        self.understood = None
-        self.upload = replace(self.upload, files=(), same_person={})
+        self.undeleted = not _deleted(self.folder)
+        self.understood, self.sent = None, QueryDict()
+        self.upload = replace(self.upload, files=(), said=Said())
 
 
 def receive(pending: Pending, files: Sequence["UploadedFile"], reading: dict[str, Any]) -> None:
@@ -136,6 +161,33 @@ def find(account: Account, upload_id: str) -> Pending | None:
     return pending if pending and pending.account == account else None
 
 
+def stored_by(account: Account, upload_id: str) -> int | None:
+    """The course that an upload of this account has stored."""
+    owner, course_id = _stored.get(upload_id, (None, None))
+    return course_id if owner == account.pk else None
+
+
+def discard_for(course_id: int) -> None:
+    """End the uploads that would join a course."""
+    for pending in list(_open.values()):
+        target = pending.understood and pending.understood.target
+        if course_id in (pending.upload.into, target and target.id):
+            pending.discard()
+
+
+def undeleted() -> list[Path]:
+    """The folders of ended uploads that are still on the disk, after another try."""
+    folders = [path for path in current().uploads.glob("*/") if path.name not in _open]
+    return [folder for folder in folders if not _deleted(folder)]
+
+
+def _deleted(folder: Path) -> bool:
+    shutil.rmtree(folder, ignore_errors=True)
+    if is_left := any(path.is_file() for path in folder.rglob("*")):
+        log.error("Uploaded files with names could not be deleted. Delete %s.", folder)
+    return not is_left
+
+
 def waiting_for(account: Account) -> list[Pending]:
     own = (pending for pending in list(_open.values()) if pending.account == account)
     return [pending for pending in own if pending.working or pending.understood]
@@ -145,13 +197,14 @@ def discard_old() -> None:
     for pending in list(_open.values()):
         if time.monotonic() - pending.started > KEPT_SECONDS and not pending.working:
             pending.discard()
+    undeleted()
 
 
 def discard_all() -> None:
     """Discard every pending upload, and what a server that was killed left behind."""
     for pending in list(_open.values()):
         pending.discard()
-    shutil.rmtree(current().uploads, ignore_errors=True)
+    _deleted(current().uploads)
     current().uploads.mkdir(mode=0o700, exist_ok=True)
 
 

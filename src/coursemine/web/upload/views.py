@@ -7,8 +7,8 @@ import re
 import tempfile
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
-from zoneinfo import available_timezones
 
 from django.contrib import messages
 from django.http import HttpResponse
@@ -17,9 +17,11 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh, reswap, retarget
 
-from coursemine.api.course import Course
-from coursemine.api.upload import Understood, Upload
-from coursemine.errors import CoursemineError, SettingError
+from coursemine.api.settings import Said, by_item
+from coursemine.api.understood import Understood
+from coursemine.api.upload import Upload
+from coursemine.course.settings import Settings
+from coursemine.errors import CoursemineError, SettingError, UnaskedError
 from coursemine.examples import PASS_MARKS, write_examples
 from coursemine.examples.papers import SIXTY_STUDENTS, write_sixty_students
 from coursemine.language import _
@@ -30,20 +32,21 @@ from coursemine.warehouse.storage.catalogue import StoredCourse
 from coursemine.web import accounts
 from coursemine.web.config import current
 from coursemine.web.courses.opened import OpenCourse, courses_of, warehouse
-from coursemine.web.models import TEACHER, CourseSettings
+from coursemine.web.models import TEACHER
 from coursemine.web.pages import is_partial, page, told, too_large
 from coursemine.web.policy import Request
 from coursemine.web.upload.fields import (
+    ZONES,
     but_zone,
     marks_said,
+    pass_marks_in,
     reading_fields,
     reading_options,
     roles,
     same_people,
 )
-from coursemine.web.upload.pending import Pending, find, receive
+from coursemine.web.upload.pending import Pending, find, receive, stored_by
 
-_ZONES = sorted(zone for zone in available_timezones() if "/" in zone or zone == "UTC")
 EXAMPLES_SOURCE = "examples"
 _loading = threading.Lock()
 
@@ -97,6 +100,9 @@ def status(request: Request, upload_id: str) -> HttpResponse:
         messages.success(request, _("The course is stored. This is the next one in the files."))
     if not (pending and (pending.working or pending.course_id)) and _polls_from_own_page(request):
         return HttpResponseClientRefresh()
+    if not pending and (course_id := stored_by(request.reader.signed_in, upload_id)):
+        messages.info(request, _("This upload is already stored."))
+        return _go(request, reverse("course", args=[course_id, "findings"]))
     if not pending:
         gone = _(
             "This upload has ended, and its files are deleted. That happens after an hour, or when "
@@ -107,7 +113,8 @@ def status(request: Request, upload_id: str) -> HttpResponse:
         return page(request, "upload/working.html", pending=pending)
     if pending.course_id:
         pending.discard()
-        messages.success(request, _("The course is stored, and the uploaded files are deleted."))
+        done = _("The course is stored, and the uploaded files are deleted.")
+        _tell_end(request, pending, done, _("The course is stored."))
         return _go(request, reverse("course", args=[pending.course_id, "findings"]))
     if not pending.understood:
         return upload_form(request, pending.upload.into, pending.given, pending.error)
@@ -115,7 +122,7 @@ def status(request: Request, upload_id: str) -> HttpResponse:
         return _go(request, request.path)
     if request.method == "POST":
         return _confirmed(request, pending, pending.understood)
-    return _confirmation(request, pending)
+    return _confirmation(request, pending, pending.understood, pending.error)
 
 
 @require_POST
@@ -123,41 +130,65 @@ def cancel(request: Request, upload_id: str) -> HttpResponse:
     pending = find(request.reader.signed_in, upload_id)
     if pending:
         pending.discard()
-    if pending and pending.course_id:
-        messages.info(request, _("It was too late to cancel: the course is stored."))
+    if stored_by(request.reader.signed_in, upload_id):
+        messages.info(request, _("It is too late to cancel: the upload is already stored."))
     else:
-        messages.info(request, _("The upload is cancelled, and its files are deleted."))
+        done = _("The upload is cancelled, and its files are deleted.")
+        _tell_end(request, pending, done, _("The upload is cancelled."))
     return _go(request, reverse("start"))
+
+
+def _tell_end(request: Request, pending: Pending | None, done: str, but_for_files: str) -> None:
+    if pending and pending.undeleted:
+        left = _(
+            "The uploaded files hold names, and could not be deleted. coursemine keeps trying, and "
+            "“Manage” says where they are."
+        )
+        messages.warning(request, f"{but_for_files} {left}")
+    else:
+        messages.success(request, done)
 
 
 def _confirmed(request: Request, pending: Pending, found: Understood) -> HttpResponse:
     sent, given = request.POST, reading_fields(pending.given | request.POST.dict())
-    try:
-        changes: dict[str, Any] = {
-            "reading": reading_options(given),
-            "same_person": same_people(sent, found),
-        }
-        said = marks_said(sent, found.marks)
-    except SettingError as error:
-        return _confirmation(request, pending, error)
-    upload, pick = pending.upload, sent.get("pick", "")
-    changes["pick"] = int(pick[:6]) if pick.isdecimal() else upload.pick
-    changes["apart"] = sent["target"] == "new" if "target" in sent else upload.apart
-    into = _course_of(pending)
-    if into and not request.reader.may("add-files", into):
+    pending.sent, pending.error = sent, None
+    upload, pick, into = pending.upload, sent.get("pick", ""), _course_of(pending, found)
+    if into and not request.reader.may("add-files", into.id):
         raise SettingError(_("You no longer teach this course."))
-    reread = (changes["pick"], changes["apart"]) != (upload.pick, upload.apart)
-    reread |= but_zone(given) != but_zone(pending.given)
-    # Namesakes who are told apart are not asked about again, so their pairs must stay in the form.
-    pairs = "\n".join(" = ".join(pair) for pair in changes["same_person"].items())
-    pending.given = given | {"same_person": pairs}
-    if reread or "again" in sent:
-        pending.look(**changes)
-    else:
-        name = " ".join(sent.get("name", "").split())[:200] or found.name or _("My course")
-        pending.goes_on = "next" in sent and bool(pending.next_course)
-        pending.store(said, **changes, into=into, name=name, roles=roles(sent, found))
+    try:
+        said = Said(same_person=same_people(sent, found))
+        changes: dict[str, Any] = {"reading": reading_options(given), "said": said}
+        changes["pick"] = int(pick[:6]) if pick.isdecimal() else upload.pick
+        files = request.FILES.getlist("files")
+        reread = changes["pick"] != upload.pick or but_zone(given) != but_zone(pending.given)
+        # Namesakes who are told apart are not asked about again, so their pairs stay in the form.
+        pairs = "\n".join(" = ".join(pair) for pair in said.same_person.items())
+        if files or reread or "again" in sent:
+            pending.add(files, **changes, apart=sent.get("target") == "new")
+            pending.given = given | {"same_person": pairs}
+        else:
+            marks = marks_said(sent, found.marks, into.settings if into else Settings())
+            changes["said"] = replace(said, roles=roles(sent, found), **marks)
+            _store(request, pending, found, changes)
+    except SettingError as error:
+        return _confirmation(request, pending, found, error)
     return redirect("upload-status", pending.id)
+
+
+def _store(request: Request, pending: Pending, found: Understood, changes: dict[str, Any]) -> None:
+    sent, into = request.POST, _course_of(pending, found)
+    if found.against_each_other and "yes" not in sent:
+        raise SettingError(_("Nothing was stored. Say below whether the files belong together."))
+    if found.target and not into and current().accounts:
+        # A teacher's files make no course in the source of the platform, or of a colleague.
+        changes["source"] = _own_source(request, pending.given.get("source", ""))
+    pending.goes_on = "next" in sent and bool(pending.next_course)
+    pending.store(
+        **changes,
+        into=into and into.id,
+        name=" ".join(sent.get("name", "").split())[:200] or found.name or _("My course"),
+        yes=bool(found.against_each_other or (into and found.against_target)),
+    )
 
 
 def upload_form(
@@ -181,25 +212,33 @@ def upload_form(
     return reswap(retarget(response, "#status"), "innerHTML")
 
 
-def _confirmation(request: Request, pending: Pending, problem: object = None) -> HttpResponse:
-    found = pending.understood
-    known = _course_of(pending)
+def _confirmation(
+    request: Request, pending: Pending, found: Understood, problem: object = None
+) -> HttpResponse:
+    sent, into = pending.sent, _course_of(pending, found)
+    stored = into.settings if into else Settings()
+    is_answer = request.method == "POST"
     return page(
         request,
         "upload/confirm.html",
         400 if problem else 200,
         pending=pending,
         found=found,
-        opened=OpenCourse.of(known) if known else None,
+        into=into,
+        sent=sent,
+        pairs=(sent if is_answer else pending.given).get("same_person", ""),
+        exam=sent.get("exam", stored.mark or ""),
+        pass_marks=by_item(stored.pass_marks, found.marks) | pass_marks_in(sent, found.marks),
         problem=problem,
-        **_reading_form(reading_fields(request.POST.dict()) if problem else pending.given),
+        is_question=isinstance(problem, UnaskedError),
+        **_reading_form(reading_fields(sent.dict()) if is_answer else pending.given),
     )
 
 
-def _course_of(pending: Pending) -> int | None:
-    """The stored course that the files will be added to."""
-    alike = pending.understood and pending.understood.alike
-    return alike.id if alike and not pending.upload.apart else pending.upload.into
+def _course_of(pending: Pending, found: Understood) -> StoredCourse | None:
+    """The stored course that the files will join. What contradicts one joins it only by choice."""
+    usual = "new" if found.against_target else "alike"
+    return None if pending.sent.get("target", usual) == "new" else found.target
 
 
 def _polls_from_own_page(request: Request) -> bool:
@@ -228,7 +267,7 @@ def _reading_form(given: dict[str, str]) -> dict[str, Any]:
         "given": given,
         "reading_parameters": reading,
         "column_roles": COLUMN_ROLES,
-        "zones": _ZONES,
+        "zones": ZONES,
     }
 
 
@@ -239,10 +278,7 @@ def load_demo(source: str = EXAMPLES_SOURCE) -> list[StoredCourse]:
         for name, files in write_examples(folder).items():
             if (labelled := f"{name} (simulated)") not in present:
                 (imported,) = warehouse().import_files(files, source=source, course=labelled)
-                pass_marks = _pass_marks(warehouse().course(imported.course.id))
-                CourseSettings.objects.update_or_create(
-                    course_id=imported.course.id, defaults={"pass_marks": pass_marks}
-                )
+                warehouse().set(imported.course.id, pass_marks=PASS_MARKS, yes=True)
         if SIXTY_STUDENTS not in present:
             table = write_sixty_students(folder)
             warehouse().import_files(table, source=source, course=SIXTY_STUDENTS)
@@ -251,8 +287,3 @@ def load_demo(source: str = EXAMPLES_SOURCE) -> list[StoredCourse]:
 
 def _stored(source: str) -> list[StoredCourse]:
     return [course for course in warehouse().stored() if course.source == source]
-
-
-def _pass_marks(course: Course) -> dict[str, str]:
-    graded = course.with_pass_marks(PASS_MARKS).cohort.records.graded.entries
-    return {item.label: f"{item.pass_mark:g}" for item in graded if item.pass_mark is not None}

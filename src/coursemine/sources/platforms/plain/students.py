@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from coursemine.course.bare_numbers import OTHER_COURSE
 from coursemine.course.model import CourseData
 from coursemine.language import Note, later
 from coursemine.sources.assembly import tally
@@ -52,7 +53,7 @@ def read_by_course(columns: Columns, course: str, options: ReadOptions) -> Itera
     for (name,), rows in everything.drop_nulls(course).group_by(course, maintain_order=True):
         part = _part(columns, rows, options, found)
         (account,) = part.files
-        left_out = {**account.left_out, tally.OTHER_COURSE: everything.height - rows.height}
+        left_out = {**account.left_out, OTHER_COURSE: everything.height - rows.height}
         account = replace(account, rows_read=everything.height, left_out=left_out)
         yield replace(part, name=tidy(str(name)), files=(account,))
 
