@@ -92,6 +92,11 @@ id,discussion,parent,userid,created,modified,subject,message
 1,1,0,11,1741860000,1741860000,Leaves,Why are they green?
 """
 
+QUIZ_STATISTICS = """\
+Q#,Question type,Question name,Attempts,Facility index,Standard deviation,Random guess score
+1,Multiple choice,Leaves,3,66.67%,57.74%,25.00%
+"""
+
 CANVAS_QUIZ = """\
 name,id,sis_id,section,submitted,attempt,17: What is a cell?,10.0,n correct,n incorrect,score
 Zoë Brandt,11,S041,A,2024-04-04 10:15:00 UTC,2,A unit,8.0,1,0,8.0
@@ -175,8 +180,9 @@ SAMPLES = {
     "moodle log table": Sample({"log.csv": LOG_TABLE}, 3, {"viewed": {"file 71": 2}}),
     "moodle legacy log": Sample({"log.csv": LEGACY_LOG}, 2, {"viewed": {"Notes": 2, "Slides": 1}}),
     "moodle gradebook": Sample({"grades.csv": GRADEBOOK}, 3, marks=_MOODLE_MARKS),
-    "moodle forum export": Sample(
-        {"grades.csv": GRADEBOOK, "forum.csv": FORUM_EXPORT}, 3, marks=_MOODLE_MARKS
+    "moodle forum export": Sample({"Help.csv": FORUM_EXPORT}, 1, {"posted": {"Help": 1}}),
+    "moodle quiz statistics": Sample(
+        {"grades.csv": GRADEBOOK, "statistics.csv": QUIZ_STATISTICS}, 3, marks=_MOODLE_MARKS
     ),
     "moodle participants": Sample({"courseid_9_participants.csv": PARTICIPANTS}, 3),
     "moodle quiz results": Sample(
@@ -231,6 +237,9 @@ SAMPLES = {
         {"Übung": (1, 2)},
     ),
     "table of students": Sample({"t.csv": samples.STUDENTS}, 5, marks={"Exam": (4, 7.1875)}),
+    "table of answers": Sample(
+        {"Test.csv": "id,Q1,Q2,Q3\nkey,A,B,C\ns1,A,B,D\ns2,A,C,D\n"}, 2, marks={"Test": (2, 1.5)}
+    ),
     "table of events": Sample(
         {"t.csv": samples.EVENTS},
         3,
