@@ -6,8 +6,13 @@ from datetime import datetime
 import pytest
 
 import coursemine as cm
+from coursemine.course.pseudonyms import Pseudonyms
+from coursemine.sources.platforms.moodle.site import records
+from coursemine.sources.platforms.moodle.site.snapshot import snapshot
 from tests.sources.samples import json_lines
 
+DAY = 86_400
+EITHER_GROUP = '{"op":"|","c":[{"type":"group","id":1},{"type":"group","id":2}]}'
 NAMES = ["Ida Voss", "Jan Berg", "Kim Dahl", "Lea Fink", "Max Gorm", "Nia Holm"]
 
 
@@ -71,10 +76,23 @@ def test_options_may_hold_colons_and_semicolons_and_words_any_language(write):
     }
 
 
+def test_a_spreadsheet_may_have_respelled_numbers_and_truth(write):
+    cells = [
+        ["Half?: 0.50; 2; 0.25", "0.5" if at < 4 else "2.0", "0.5", "So?", "FALSE", "TRUE"]
+        for at in range(6)
+    ]
+    file = write("C-Logic-responses.csv", download(RESPONSES, cells, [1, 1, 1, 1, 0, 0]))
+    assert options(file) == {(1, "0.50"): 4, (1, "2"): 2, (1, "0.25"): 0} | {
+        (2, "True"): 0,
+        (2, "False"): 6,
+    }
+
+
 def test_what_the_totals_do_not_explain_has_no_mark(write):
     cells = [["Pick: a; b", "ab"[at % 2], "a", "Discuss.", f"Essay {at}", "-"] for at in range(6)]
     file = write("C-Logic-responses.csv", download(RESPONSES, cells, [1.9, 0.2, 1.3, 0.7, 1.1, 0]))
     assert figures(file) == [(1, "Pick", 6, 0.5), (2, "Discuss.", 0, None)]
+    assert any("Add the quiz's Grades" in note for note in cm.read(file).questions().notes)
     assert "Essay" not in str(cm.read(file).data.answers.rows())
 
 
@@ -235,3 +253,31 @@ def test_canvas_data_has_each_students_own_due_date(write):
         "due", "students", "on_time", "late", "missing", "extended"
     )
     assert told.rows() == [(datetime(2025, 3, 10, 12), 3, 1, 1, 1, 1)]
+
+
+def test_a_group_override_and_a_restriction_follow_moodles_order():
+    rows = {
+        "users": [(user, f"S {user}", None, f"s{user}", None, False) for user in range(1, 6)],
+        "roles": [(user, True) for user in range(1, 6)],
+        "enrolments": [(user, True) for user in range(1, 6)],
+        "groups": [(1, "A", 1), (2, "A", 1), (2, "B", 2), (3, "B", 2), (4, "B", 2)],
+        "modules": [(9, "assign", "Essay", 0, None, "visible", False, False, "General", DAY)],
+        "audiences": [(9, group) for group in records.audience(EITHER_GROUP)],
+        "overrides": [
+            (9, None, 1, 2 * DAY, records.override_rank(None, 2 * DAY, 1)),
+            (9, None, 2, 3 * DAY, records.override_rank(None, 3 * DAY, 2)),
+            (9, 3, None, 4 * DAY, records.override_rank(3, 4 * DAY, None)),
+            (9, 4, None, 4 * DAY, records.override_rank(4, 4 * DAY, None)),
+            (9, 4, None, 5 * DAY, records.EXTENSION),
+        ],
+    }
+    tables = {name: records.table(name, own) for name, own in rows.items()}
+    course = records.Records(id=1, name="C", short_name="C", created=1, as_of=DAY, tables=tables)
+    own = snapshot(course, Pseudonyms(), "UTC").extensions.sort("person")["due"]
+    assert own.dt.epoch("d").to_list() == [2, 2, 4, 5, None]
+    # Of a quiz's group overrides the latest holds, and 0 is "never closes".
+    assert sorted([DAY, 0, 2 * DAY], key=lambda due: records.override_rank(None, due, None)) == [
+        0,
+        2 * DAY,
+        DAY,
+    ]

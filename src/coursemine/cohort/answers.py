@@ -90,7 +90,8 @@ class Quiz:
     drawn: list[Question]
     score: Values  # the share of the marks that was earned
     next_score: Values  # the same in the next attempt
-    key_is_guessed: bool = False
+    key_is_guessed: bool
+    lacks_maxima: bool  # so its questions are taken to count alike
     # For a quiz of one question: so many other quizzes stand in for the other questions.
     borrowed: int = 0
 
@@ -217,7 +218,8 @@ class _Sheet:
         slots = list(self._slots(marks, np.nansum(marks, axis=0)))
         drawn = list(self._drawn(slots))
         scores = self._score(self._credit), self._score(self._next)
-        return Quiz(activity, self._people, slots, drawn, *scores, guesses)
+        lacks_maxima = self._rows.filter("derived")["maximum"].has_nulls()
+        return Quiz(activity, self._people, slots, drawn, *scores, guesses, lacks_maxima)
 
     def _score(self, credit: Values) -> Values:
         most = self._maxima @ ~np.isnan(credit)

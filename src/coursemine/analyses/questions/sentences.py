@@ -321,9 +321,12 @@ def notes(found: list[Review]) -> Iterator[str]:
             "Add a row called “key” to the table, or a file with the columns “item” and “key”."
         ): lambda r: r.quiz.key_is_guessed,
         later(
-            "{quizzes}: some questions have no marks. They may be still to be marked, or the files "
-            "lack the quiz's Grades download."
-        ): lambda r: any(not one.n for one in r.figures),
+            "{quizzes}: the responses and totals do not tell what each question is worth, so only "
+            "choices of one option are marked, all alike. Add the quiz's Grades download."
+        ): lambda r: r.quiz.lacks_maxima,
+        later("{quizzes}: some questions have not been marked yet."): lambda r: (
+            not r.quiz.lacks_maxima and any(not slot.n for slot in r.figures)
+        ),
         later(
             "{quizzes}: the files do not name the questions, so one that is drawn at random stands "
             "for all that were drawn in its place. The Responses download with question text "

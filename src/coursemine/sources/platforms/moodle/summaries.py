@@ -19,6 +19,7 @@ from coursemine.sources.assembly.answers import digest
 # So many of a question's summaries are enough to tell its options apart.
 SAMPLES = 16
 _BETWEEN = "; "
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 # Two options of four are neighbours in six shuffles once in 4,000 times.
 _ENOUGH_ORDERS = 6
 # Moodle writes the words of a true/false question in the language of each student.
@@ -53,7 +54,7 @@ class _Question:
     meanings: dict[str, list[str]] = field(default_factory=dict)
 
     def meaning(self, text: str) -> list[str]:
-        return self.meanings.get(_plain(text), [_plain(text)])
+        return self.meanings.get(text, [text])
 
 
 def identity(summary: str, right: str | None) -> str:
@@ -76,12 +77,15 @@ def described(asked: pl.DataFrame, answers: pl.DataFrame) -> tuple[pl.DataFrame,
     )
     rows, meanings = [], []
     for name, summaries, rights, responses in samples.join(given, on="question").iter_rows():
-        question = _question(summaries, sorted(map(_plain, rights)), set(map(_plain, responses)))
-        keys = [question.meaning(right) for right in rights]
+        spelled = _spellings(summaries, rights, responses)
+        question = _question(summaries, set(spelled.values()))
+        keys = [question.meaning(spelled[right]) for right in rights]
         # A calculated question has another key for each student.
         key = keys[0] if keys and keys.count(keys[0]) == len(keys) else None
         rows.append((name, question.text, question.options, key, question.multiple))
-        meanings += [(name, text, OPTION_BREAK.join(question.meaning(text))) for text in responses]
+        meanings += [
+            (name, text, OPTION_BREAK.join(question.meaning(spelled[text]))) for text in responses
+        ]
     forms = pl.DataFrame(
         meanings, dict.fromkeys(("question", "response", "form"), pl.String), orient="row"
     )
@@ -94,8 +98,24 @@ def _plain(text: str) -> str:
     return " ".join(text.split()).replace(" ; ", _BETWEEN)
 
 
-def _question(summaries: list[str], rights: list[str], responses: set[str]) -> _Question:
-    said, text = responses.union(rights), _plain(summaries[0]) if summaries else None
+def _spellings(summaries: list[str], rights: list[str], responses: list[str]) -> dict[str, str]:
+    """Each text as the teacher wrote it. A spreadsheet makes TRUE of True, and 0.5 of 0.50."""
+    listed = re.split(r"[:;] ", _plain(summaries[0]))[1:] if summaries else []
+    own = [*listed, *map(_plain, rights)]
+    numbers = {float(text): text for text in reversed(own) if _NUMBER.fullmatch(text)}
+
+    def spelled(text: str) -> str:
+        if text in listed:
+            return text
+        if _NUMBER.fullmatch(text):
+            return numbers.get(float(text), text)
+        return text.capitalize() if text.capitalize() in _TRUTH else text
+
+    return {text: spelled(_plain(text)) for text in (*rights, *responses)}
+
+
+def _question(summaries: list[str], said: set[str]) -> _Question:
+    text = _plain(summaries[0]) if summaries else None
     for end in _ends_of_text(summaries):
         orders = [_plain(summary[end + 2 :]).split(_BETWEEN) for summary in summaries]
         pieces = {piece for one in said for piece in one.split(_BETWEEN)}

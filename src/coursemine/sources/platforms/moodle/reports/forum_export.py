@@ -35,7 +35,7 @@ def read(table: Table, options: ReadOptions) -> list[CourseData]:
     rows = pl.concat(table.batches(columns.values())).select(ROW, **columns)
     times = read_times(rows["time"], options, file=table.file, usual_order="dmy")
     rows = rows.with_columns(as_ids(rows[name], file=table.file) for name in _IDS)
-    are_ids = pl.all_horizontal(pl.col(*_IDS).str.contains(r"^\d{1,18}$")).fill_null(False)
+    are_ids = pl.all_horizontal(pl.col(*_IDS).str.contains(r"^[0-9]{1,18}$")).fill_null(False)
     rows = rows.with_columns(time=times.values).with_columns(
         tally.reason(
             (~are_ids, tally.BROKEN),

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 Numbers = NDArray[np.float64]
 _MOST_MARKS = 400
 _DENOMINATORS = (1, 2, 3, 4, 5, 6, 8, 10)
-# With an unknown for more than this share of the attempts, totals may fit by chance.
-_MOST_UNKNOWNS = 0.5
+# With fewer attempts to spare, totals may fit by chance.
+_TO_CONFIRM = 3
 _MOST_PARTLY_RIGHT = 60
 _MOST_RESPONSES = 1000
 
@@ -108,7 +108,9 @@ def _fit(
     others = np.column_stack([np.where(right, 0, given), np.zeros(slots, dtype=np.intp)])
     counts = np.maximum(np.bincount(others.ravel()), 1)
     partly: list[int] = []
-    while len(columns) <= _MOST_UNKNOWNS * attempts and len(partly) <= _MOST_PARTLY_RIGHT:
+    # Responses are picked to fit, so each takes more attempts to confirm than a slot does.
+    spare = (attempts - slots - _TO_CONFIRM) // _TO_CONFIRM
+    while len(partly) <= min(spare, _MOST_PARTLY_RIGHT):
         worth = np.linalg.lstsq(columns.T, totals)[0]
         left = totals - worth @ columns
         if (abs(left) <= 2 * scale.rounding).all():
