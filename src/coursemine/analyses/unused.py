@@ -30,7 +30,8 @@ def hardly_used(cohort: Cohort) -> dict[Item, int]:
     records, used = cohort.records, cohort.records.uses.drop_nulls(["activity", "time"])
     came = cohort.members & records.among(cohort.uses["person"])
     students = used.filter(records.counted[used["person"].to_numpy()])
-    opened = dict(students.group_by("activity").agg(pl.min("time")).rows())
+    firsts = students.group_by("activity", "person").agg(pl.min("time"))
+    opened = dict(firsts.group_by("activity").agg(pl.median("time")).rows())
     end = cohort.uses.select(pl.col("time").quantile(0.99)).item()
     found = {}
     for item in filter(worth_naming, cohort.activities if end else []):
@@ -38,7 +39,8 @@ def hardly_used(cohort: Cohort) -> dict[Item, int]:
         if not activity or activity.state == "hidden" or "viewed" not in activity.tells:
             continue
         since = activity.opens or opened.get(activity.row)
-        if end - since < _BRAND_NEW if since else activity.state != "visible":
+        is_new = since and end - since < _BRAND_NEW
+        if is_new or not (activity.row in opened or activity.state == "visible"):
             continue
         users = np.fmax(records.did("used", activity), item.values)
         count = cohort.count(users)

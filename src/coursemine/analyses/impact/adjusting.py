@@ -17,7 +17,8 @@ from coursemine.cohort.timetables import timetables, unnamed_timetables
 
 _STUDENTS_PER_GROUP = 10  # no more groups are held fixed than the class can tell apart
 _FAVOURS = 0.15  # a timetable's activities: it uses them by so much more than the rest does
-_STEPS = (0.1, 0.25, 0.5)  # the shares who came latest, or left soonest, each get their own level
+# The shares who came latest, or left soonest, each get their own level. A large class has more.
+_STEPS, _FINER_STEPS, _LARGE = (0.1, 0.25, 0.5), (0.05, 0.1, 0.15, 0.2, 0.25, 0.35, 0.5), 400
 
 
 @once
@@ -63,7 +64,8 @@ def stay_columns(first: Values, *last: Values) -> list[Values]:
         if len(known := np.sort(weeks[np.isfinite(weeks)])):
             # A stray visit long before or after the term says no more than one at its edge.
             weeks = weeks.clip(known[0], known[int((1 - defaults.TERM_WEEK) * len(known))])
-            steps = {known[int(share * len(known))] for share in _STEPS}
+            shares = _FINER_STEPS if len(known) >= _LARGE else _STEPS
+            steps = {known[int(share * len(known))] for share in shares}
             columns += [weeks - known[0], *((weeks <= step) * 1.0 for step in sorted(steps))]
     return columns
 
