@@ -14,6 +14,7 @@ from coursemine.cohort.answer_items import listed_mistakes
 from coursemine.cohort.answers import answered_quizzes
 from coursemine.cohort.cohort import Cohort
 from coursemine.cohort.items import Item, combined_item
+from coursemine.cohort.measures import usual_items
 from coursemine.cohort.names import Graded
 from coursemine.cohort.outcomes import choose_outcome, usable_marks
 from coursemine.cohort.parsing import parse_one
@@ -28,6 +29,7 @@ _HEADINGS = {
     "first_tries": later("First tries"),
     "answers": later("Quiz questions"),
     "marks": later("Marks"),
+    "habits": later("Habits"),
     "columns": later("Columns"),
 }
 _MOST_VALUES = 30
@@ -142,6 +144,7 @@ def choices(cohort: Cohort) -> dict[str, list[Item]]:
         "first_tries": [items.activity_item(records, quiz, "first-try") for quiz in quizzes],
         "answers": listed_mistakes(records),
         "marks": _mark_items(cohort),
+        "habits": usual_items(records),
         "columns": [item for values in columns if len(values) <= _MOST_VALUES for item in values],
     }
 
