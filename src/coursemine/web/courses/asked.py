@@ -11,7 +11,7 @@ from coursemine.api.course import Course
 from coursemine.api.result import Result
 from coursemine.errors import UnaskedError
 from coursemine.language import _
-from coursemine.parameters import MARK, OTHER_RUN, Parameter
+from coursemine.parameters import OTHER_RUN, Parameter
 from coursemine.warehouse.storage.catalogue import StoredCourse
 from coursemine.web import parameters
 from coursemine.web.courses.opened import OpenCourse, courses_of, versions_of
@@ -65,8 +65,6 @@ class Asked:
         if OTHER_RUN.key in settings:
             settings[OTHER_RUN.key] = self._other_course()
         keys = {one.key for one in declared} - settings.keys()
-        if MARK.key in keys:
-            settings[MARK.key] = (self._other() if OTHER_RUN.key in settings else self.opened).exam
         if "target" in keys:
             settings["target"] = self.opened.usual_target
         result = self.course.analyse(name, **settings)

@@ -23,6 +23,7 @@ from coursemine.cohort.names import quote
 from coursemine.defaults import MIN_GROUP
 from coursemine.errors import SettingError, UnaskedError
 from coursemine.language import _
+from coursemine.warehouse.ingest.sites import counted_once
 from coursemine.warehouse.storage.catalogue import StoredCourse
 from coursemine.web import parameters
 from coursemine.web.answers import answer_page
@@ -66,7 +67,7 @@ def progress(request: Request, course_id: int) -> Result:
     marks = opened.settings.students_see_marks
     return opened.kept(
         ("progress", *keys),
-        lambda: own_progress(opened.course, keys, marks=marks, mark=opened.exam if marks else None),
+        lambda: own_progress(opened.course, keys, marks=marks),
     )
 
 
@@ -103,8 +104,12 @@ def advice_page(request: Request, course_id: int) -> HttpResponse:
     return answer_page(request, "own_advice.html", answer, opened=OpenCourse.of(course_id))
 
 
+def _provided(request: Request) -> list[StoredCourse]:
+    return counted_once(courses_of(request.reader, PROVIDER))
+
+
 def across_courses(request: Request) -> Result:
-    return totals(courses_of(request.reader, PROVIDER))
+    return totals(_provided(request))
 
 
 def totals_page(request: Request) -> HttpResponse:
@@ -128,7 +133,7 @@ class Standing:
 
 
 def of_institution(request: Request) -> Result:
-    courses, results = courses_of(request.reader, PROVIDER), institution.results()
+    courses, results = _provided(request), institution.results()
     key = "institution", _version(courses, results)
     return kept(key, lambda: _for_providers(courses, results), _WEIGHT * len(courses))
 
@@ -157,7 +162,7 @@ def _version(courses: Sequence[StoredCourse], results: Results) -> Hashable:
 
 
 def _standing(request: Request) -> Standing:
-    courses, results = courses_of(request.reader, PROVIDER), institution.results()
+    courses, results = _provided(request), institution.results()
 
     def count() -> Standing:
         running, latest = institution.is_running(), results.latest(courses)

@@ -20,7 +20,7 @@ from coursemine.language import language
 from coursemine.warehouse.storage import names
 from coursemine.warehouse.storage.catalogue import StoredCourse
 from coursemine.web.config import current
-from coursemine.web.models import CourseSettings, Role, SavedAnalysis
+from coursemine.web.models import CourseSettings
 from coursemine.web.policy import Reader
 
 T = TypeVar("T")
@@ -120,13 +120,6 @@ def forget_results() -> None:
     _cache.clear()
 
 
-def delete_course(course_id: int) -> None:
-    warehouse().forget(course=course_id)
-    for model in (Role, CourseSettings, SavedAnalysis):
-        model.objects.filter(course_id=course_id).delete()
-    forget_results()
-
-
 @dataclass(frozen=True)
 class OpenCourse:
     """A stored course with its settings. It reaches no other course unless `among` names some."""
@@ -161,16 +154,10 @@ class OpenCourse:
         return self.kept(("choices",), lambda: Choices(self.course))
 
     @property
-    def exam(self) -> str | None:
-        """The exam that the teacher chose, or None if a later download has renamed it."""
-        chosen = self.settings.exam
-        return chosen if any(item.label == chosen for item in self.choices.marks) else None
-
-    @property
     def usual_target(self) -> str | None:
         """The exam. In a table without one, the last column."""
         columns = self.choices.columns
-        exam = self.exam or self.choices.exam
+        exam = self.choices.exam
         is_table = columns and not self.course.cohort.records.has_times
         return exam if exam in columns else list(columns)[-1] if is_table else None
 
@@ -194,10 +181,7 @@ class OpenCourse:
             return _data(names.find(neighbours, name))
 
         origin = ["--course", f"#{self.stored.id}"]
-        course = Course(_data(self.stored), other if neighbours else None, origin=origin)
-        graded = {item.label for item in course.cohort.records.graded.entries}
-        given = {name: mark for name, mark in self.settings.pass_marks.items() if name in graded}
-        return course.with_pass_marks(given) if given else course
+        return Course(_data(self.stored), other if neighbours else None, origin=origin)
 
 
 def _stored(course_id: int) -> StoredCourse | None:
