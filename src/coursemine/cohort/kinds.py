@@ -31,7 +31,7 @@ NAMES = [
 ]
 _MOST_KINDS, _PHASES, _FEWEST_WEEKS = 4, 4, 4
 _FEWEST_STUDENTS, _LEAST_SHARE = 5, 0.05  # in a kind
-_MOST_FITTED = 2000
+_MOST_FITTED = 1000
 _STARTS, _RESAMPLES, _STEPS = 8, 20, 30
 _COMES_BACK = 0.8  # the mean Jaccard index of each kind with its best match in a resample
 _DIP, _BEYOND_CHANCE = 2.5, 3  # in standard deviations

@@ -63,64 +63,51 @@ class Piece:
         return up
 
 
-@dataclass(frozen=True)
 class Work:
-    """What the members have done, each list in order of time."""
+    """What the members have done. Each list is in order of time."""
 
-    tasks: list[Piece]  # quizzes and assignments, done by handing in
-    material: list[Piece]  # every activity, done by any use
-    enrolled: Values  # since when, where the files say so
-    now: float
-
-    @property
-    def common(self) -> list[Piece]:
-        """The common tasks. In a course without any, the common material."""
-        tasks, material = (
-            [piece for piece in pieces if piece.share >= COMMON]
-            for pieces in (self.tasks, self.material)
-        )
-        return tasks or material
-
-
-@once
-def work(cohort: Cohort) -> Work:
-    records = cohort.records
-    handed_in = [
-        cohort.uses.filter(pl.col("action").is_in(_HANDING_IN)),
-        records.credited,
-        records.attempts.rename({"started": "time"}),
-    ]
-    offered = [one for one in records.activities.entries if one.state in (None, "visible")]
-    tasks = _first_times(pl.concat(rows.select(*_WHOSE, "time") for rows in handed_in))
-    uses = _first_times(cohort.uses)
-    said, enrolled = enrolments(cohort.data), np.full(records.size, np.nan)
-    enrolled[said["person"].to_numpy()] = days_of(said["since"])
-    # Whoever came before the date of their enrolment was enrolled again.
-    enrolled = np.where(clicks(cohort).seen[0] < enrolled, clicks(cohort).seen[0], enrolled)
-    pieces = _Pieces(cohort)
-    return Work(
-        pieces.of([one for one in offered if one.row in tasks or one.kind in STRONGEST], tasks),
-        pieces.of([one for one in offered if one.row in uses], uses, material=True),
-        enrolled,
-        in_days(known_until(records)),
-    )
-
-
-def _first_times(rows: pl.DataFrame) -> dict[int, pl.DataFrame]:
-    """Each activity's first times, by person."""
-    firsts = rows.lazy().drop_nulls("activity").group_by(_WHOSE).agg(pl.min("time")).collect()
-    return {row: own for (row,), own in firsts.partition_by("activity", as_dict=True).items()}
-
-
-class _Pieces:
     def __init__(self, cohort: Cohort) -> None:
         self._cohort, self._records, self._members = cohort, cohort.records, cohort.members
         groups = (cohort.having(group) for group in group_items(cohort.records))
         self._groups = [group for group in groups if group.sum() >= _SMALLEST_GROUP]
         self._deadlines = deadlines(cohort).partition_by("activity", as_dict=True)
         self._freed = cohort.data.extensions.filter(pl.col("due").is_null())
+        entries = cohort.records.activities.entries
+        self._offered = [one for one in entries if one.state in (None, "visible")]
+        self.now = in_days(known_until(cohort.records))
 
-    def of(
+    @cached_property
+    def tasks(self) -> list[Piece]:
+        """Quizzes and assignments, done by handing in."""
+        handed_in = [
+            self._cohort.uses.filter(pl.col("action").is_in(_HANDING_IN)),
+            self._records.credited,
+            self._records.attempts.rename({"started": "time"}),
+        ]
+        times = _first_times(pl.concat(rows.select(*_WHOSE, "time") for rows in handed_in))
+        return self._of([a for a in self._offered if a.row in times or a.kind in STRONGEST], times)
+
+    @cached_property
+    def material(self) -> list[Piece]:
+        """Every activity, done by any use."""
+        times = _first_times(self._cohort.uses)
+        return self._of([a for a in self._offered if a.row in times], times, material=True)
+
+    @property
+    def common(self) -> list[Piece]:
+        """The common tasks. In a course without any, the common material."""
+        tasks = [piece for piece in self.tasks if piece.share >= COMMON]
+        return tasks or [piece for piece in self.material if piece.share >= COMMON]
+
+    @cached_property
+    def enrolled(self) -> Values:
+        """Since when, where the files say so. Whoever came before that was enrolled again."""
+        said, since = enrolments(self._cohort.data), np.full(self._records.size, np.nan)
+        since[said["person"].to_numpy()] = days_of(said["since"])
+        first_seen = clicks(self._cohort).seen[0]
+        return np.where(first_seen < since, first_seen, since)
+
+    def _of(
         self, activities: list[Activity], times: dict[int, pl.DataFrame], *, material: bool = False
     ) -> list[Piece]:
         single = (self._single(one, times.get(one.row), material) for one in activities)
@@ -168,6 +155,17 @@ class _Pieces:
         """The members, without the groups that left an activity to the others."""
         apart = [group for group in self._groups if done[group].mean() <= _NOT_THEIRS]
         return self._members & (done | ~np.any(apart, axis=0)) if apart else self._members
+
+
+@once
+def work(cohort: Cohort) -> Work:
+    return Work(cohort)
+
+
+def _first_times(rows: pl.DataFrame) -> dict[int, pl.DataFrame]:
+    """Each activity's first times, by person."""
+    firsts = rows.lazy().drop_nulls("activity").group_by(_WHOSE).agg(pl.min("time")).collect()
+    return {row: own for (row,), own in firsts.partition_by("activity", as_dict=True).items()}
 
 
 def _versions(pieces: list[Piece], students: int) -> list[list[Piece]]:
