@@ -40,10 +40,11 @@ def of_files(
 def of_stored(
     store: Store, course: StoredCourse, given: "Roster | None"
 ) -> tuple["Roster", Pseudonyms]:
-    if not given and not connection_of(store, course):
+    if not given and (connection := connection_of(store, course)):
+        given = _connected(connection, course)
+    if not given:
         raise no_names()
-    pseudonyms = store.pseudonyms(course.source)
-    return given or _connected(store, course, pseudonyms), pseudonyms
+    return given, store.pseudonyms(course.source)
 
 
 def no_names() -> SettingError:
@@ -51,21 +52,27 @@ def no_names() -> SettingError:
 
 
 def connection_of(store: Store, course: StoredCourse) -> connections.Connection | None:
-    known = connections.load(store.home).values() if course.synced else ()
+    known = connections.load(store.home).values() if (course.lms_id or "").isdecimal() else ()
     return next((one for one in known if one.source == course.source), None)
 
 
-def _connected(store: Store, course: StoredCourse, pseudonyms: Pseudonyms) -> "Roster":
-    """The course's own people as the platform lists them now, and nobody else of its site."""
-    from coursemine.api.roster import Roster
-    from coursemine.api.syncing import survey
+def _connected(connection: connections.Connection, course: StoredCourse) -> "Roster":
+    """Those whom the platform now lists in this course.
 
-    connection = connection_of(store, course)
-    assert connection
-    users = survey(connection)[0].with_columns(id=pl.col("user").cast(pl.String))
-    own = set(store.load(course.id).aliases.filter(kind="id")["key"])
-    is_own = [key in own for key in pseudonyms.of_each(users["id"].to_list())]
-    return Roster.of(users.filter(pl.Series(is_own, dtype=pl.Boolean)).to_dicts())
+    The stored ids will not do: an upload could add any, and so learn the names of a whole site.
+    """
+    from coursemine.api.roster import Roster
+    from coursemine.api.syncing import database_of, is_database, services_of
+    from coursemine.sources.platforms.moodle.site import web
+
+    lms_id = int(course.lms_id or 0)
+    if is_database(connection):
+        with database_of(connection) as database:
+            users = database.members(lms_id)
+    else:
+        with services_of(connection) as link:
+            users = web.members(link, lms_id)
+    return Roster.of(users.rename({"user": "id"}).to_dicts())
 
 
 def roster_of(given: "Roster | str | PathLike[str] | None") -> "Roster | None":
