@@ -18,6 +18,7 @@ from coursemine.analyses.analysis import (
     mark_setting,
     table,
 )
+from coursemine.analyses.impact.adjusting import stay_columns
 from coursemine.analyses.statistics import Slope, slope
 from coursemine.cohort.cohort import Cohort, once
 from coursemine.cohort.days import moment_of
@@ -25,6 +26,7 @@ from coursemine.cohort.habits import Habits, habits
 from coursemine.cohort.items import Item
 from coursemine.cohort.kinds import kinds
 from coursemine.cohort.outcomes import Outcome, choose_outcome
+from coursemine.cohort.presence import presence
 from coursemine.cohort.records import Mask, Values
 from coursemine.cohort.timetables import timetables
 from coursemine.language import _, later
@@ -103,6 +105,9 @@ def comparisons(cohort: Cohort, outcome: Outcome) -> list[Comparison]:
         *(cohort.widened(part).astype(np.float64) for part in timetables(cohort)),
     ]
     fixed = [np.nan_to_num(values[group]) for values in fixed]
+    # Late joiners look irregular too.
+    first, _last = presence(cohort).stay()
+    fixed += stay_columns(first[group[cohort.members]])
     compared = (
         _compare(name, getattr(found, name), group, fixed, outcome, cohort) for name in HABITS
     )
