@@ -4,11 +4,10 @@ from functools import partial
 from typing import Any
 from urllib.parse import urlencode
 
-from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_safe
 
 from coursemine import analyses
 from coursemine.analyses import phrases
@@ -18,7 +17,6 @@ from coursemine.api.choices import Choice, Choices
 from coursemine.api.naming import PER_STUDENT
 from coursemine.api.report import report_bytes
 from coursemine.api.result import Result
-from coursemine.errors import SettingError
 from coursemine.language import _
 from coursemine.parameters import MARK
 from coursemine.web import parameters
@@ -26,12 +24,11 @@ from coursemine.web.answers import answer_page, attachment, working_page
 from coursemine.web.background import StillWorkingError, awaited, in_process
 from coursemine.web.config import current
 from coursemine.web.courses.asked import Asked, courses_reached
-from coursemine.web.courses.opened import OpenCourse, courses_of, delete_course
+from coursemine.web.courses.opened import OpenCourse, courses_of
 from coursemine.web.models import TEACHER
 from coursemine.web.pages import is_api, is_partial, page
 from coursemine.web.policy import Request
 from coursemine.web.templating import changed_query
-from coursemine.web.upload.fields import marks_said
 from coursemine.web.who import names
 from coursemine.web.who.lists import Listing, named
 
@@ -159,38 +156,5 @@ def report(request: Request, course_id: int, form: str) -> HttpResponse:
 
 
 def _content(asked: Asked, form: str, address: str) -> bytes:
-    mark = asked.given.get(MARK.key) or asked.opened.exam
+    mark = asked.given.get(MARK.key)
     return report_bytes(lambda: asked.course.document(mark, address=address), f".{form}")
-
-
-def settings_page(request: Request, course_id: int) -> HttpResponse:
-    opened, problem = OpenCourse.of(course_id), None
-    if request.method == "POST":
-        try:
-            said = marks_said(request.POST, opened.choices.marks)
-        except SettingError as error:
-            problem = error
-        else:
-            kept = opened.settings
-            kept.exam, kept.pass_marks = said.exam, said.pass_marks
-            kept.students_see_marks = "students_see_marks" in request.POST
-            kept.advice_target = request.POST.get("advice_target", "")
-            kept.advice_columns = request.POST.getlist("advice_columns")
-            kept.save()
-            messages.success(request, _("The settings are saved."))
-            return redirect("course", course_id, "findings")
-    context = frame(request, opened, "settings")
-    return page(
-        request, "course/settings.html", 400 if problem else 200, problem=problem, **context
-    )
-
-
-@require_POST
-def delete(request: Request, course_id: int) -> HttpResponse:
-    name = OpenCourse.of(course_id).stored.name
-    if "sure" not in request.POST:
-        raise SettingError(_("Nothing was deleted. Tick the box to confirm."))
-    delete_course(course_id)
-    names.forget(course_id=course_id)
-    messages.success(request, _("“{course}” is deleted.", course=name))
-    return redirect("start")
