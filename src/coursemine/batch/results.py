@@ -4,7 +4,7 @@ import hashlib
 import logging
 import math
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 
@@ -35,8 +35,6 @@ class Results:
     folder: Folder
     selection: Selection = field(default_factory=Selection)
     mark: str | None = None
-    # The mark of single courses, by their id, in place of `mark`.
-    marks: Mapping[int, str] = field(default_factory=dict)
 
     def latest(self, stored: Courses) -> Records:
         """The records that were made with these settings, though their course may have changed."""
@@ -87,11 +85,11 @@ class Results:
         return not reports or bool(report and report.language == language())
 
     def _settings(self, course: StoredCourse) -> str:
-        return _fingerprint([VERSION, self.selection, self.marks.get(course.id, self.mark)])
+        return _fingerprint([VERSION, self.selection, self.mark])
 
     def _task(self, course: StoredCourse, reports: bool) -> Task:
-        mark = self.marks.get(course.id, self.mark)
-        return Task(str(self.warehouse.home), course.id, self.selection, mark, language(), reports)
+        home = str(self.warehouse.home)
+        return Task(home, course.id, self.selection, self.mark, language(), reports)
 
     def _report(self, course: StoredCourse, page: bytes) -> Report:
         report = Report(report_path(course.id, course.name), language(), len(page))
