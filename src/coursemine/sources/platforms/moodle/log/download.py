@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
 import polars as pl
 
@@ -46,7 +47,8 @@ def read(table: Table, options: ReadOptions) -> list[CourseData]:
         problem = _("This log has no rows. Download it again with wider filters.")
         raise InputError(problem, file=table.file)
     # The first rows are often one teacher's alone, so they do not tell the columns apart.
-    rows = next(batch for batch in table.batches() if batch.height)
+    # So may a whole batch be, where the marks of a large class were entered last.
+    rows = pl.concat(islice((batch for batch in table.batches() if batch.height), 2))
     sample = rows.gather_every(rows.height // _SAMPLE + 1)
     columns = _as_chosen(find_columns(table, sample), table, options)
     if not columns.is_described and not (
