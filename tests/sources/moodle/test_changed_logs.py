@@ -6,6 +6,7 @@ from datetime import datetime
 import polars as pl
 import pytest
 
+import coursemine as cm
 from coursemine.errors import InputError
 from tests.course.seeing import activity, events, ids, said, students, with_role
 from tests.sources.moodle.reading import assert_use_is_true, course, parts
@@ -167,8 +168,8 @@ def test_marks_that_contradict_a_part_of_the_log_are_another_courses(log, site, 
     assert course(
         tmp_path / "cut.csv", site / "moodle-5.0/formal-basics/grades_real.xlsx"
     ).has_roster
-    with pytest.raises(InputError, match="another course"):
-        course(tmp_path / "cut.csv", site / "moodle-5.0/java/grades_real.xlsx")
+    with pytest.raises(InputError, match="different courses"):
+        cm.read(tmp_path / "cut.csv", site / "moodle-5.0/java/grades_real.xlsx")
 
 
 def test_two_courses_of_one_name_in_a_sites_log(site, truth, tmp_path):

@@ -9,6 +9,7 @@ from itertools import product
 import polars as pl
 import pytest
 
+import coursemine as cm
 from coursemine.course import schema
 from coursemine.course.combine import combine
 from coursemine.errors import InputError
@@ -235,8 +236,8 @@ def test_two_courses_at_once_each_get_their_own_files(site, truth):
 
 @pytest.mark.parametrize("ours", ["log.csv", "grades_real.xlsx"])
 def test_the_gradebook_of_another_course_is_refused(site, ours):
-    with pytest.raises(InputError, match="another course"):
-        course(site / FORMAL / ours, site / "moodle-5.0/java/grades_real.ods")
+    with pytest.raises(InputError, match="different courses"):
+        cm.read(site / FORMAL / ours, site / "moodle-5.0/java/grades_real.ods")
 
 
 def test_backups_in_utc_join_downloads_from_two_time_zones(site, truth):

@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from coursemine.course.bare_numbers import OTHER_COURSE
 from coursemine.course.build import build
 from coursemine.course.model import CourseData, FileAccount
 from coursemine.course.schema import TIME
@@ -26,7 +27,6 @@ NOT_A_STUDENT = later("not a student's row")
 UNKNOWN_ACTIVITY = later("of an activity that the other tables do not list")
 REPEATED = later("repeats an earlier row")
 DELETED = later("deleted")
-OTHER_COURSE = later("of another course")
 UNREADABLE = [BROKEN, NO_TIME, NO_COUNT, STRAY]
 _ROWS_UNREADABLE = later("{file}: rows left out because they cannot be read: {count} (row {rows}).")
 _COLUMNS = {"course": pl.String(), "reason": pl.String(), "time": TIME}
