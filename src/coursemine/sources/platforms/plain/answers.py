@@ -44,7 +44,7 @@ _HEADERS = {
     "quiz": "(quiz|test|exam|assessment|activity|cuestionario)(id|name)?",
 }
 # A longer response may be typed text.
-_LONGEST_LABEL = 2
+_LONGEST_LABEL = 1
 # By the question's number.
 Key = dict[int, str]
 
