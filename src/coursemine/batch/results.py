@@ -38,7 +38,7 @@ class Results:
 
     def latest(self, stored: Courses) -> Records:
         """The records that were made with these settings, though their course may have changed."""
-        settings = {course.id: self._settings(course) for course in stored}
+        settings = dict.fromkeys((course.id for course in stored), self._settings)
         records = self.folder.records().items()
         return {key: record for key, record in records if record.settings == settings.get(key)}
 
@@ -59,7 +59,7 @@ class Results:
                 course = by_id[task.course_id]
                 records[course.id] = Record(
                     _state([course]),
-                    self._settings(course),
+                    self._settings,
                     analysed,
                     self._report(course, page) if page else None,
                     others if analysed.names_others else None,
@@ -84,7 +84,8 @@ class Results:
             return False
         return not reports or bool(report and report.language == language())
 
-    def _settings(self, course: StoredCourse) -> str:
+    @property
+    def _settings(self) -> str:
         return _fingerprint([VERSION, self.selection, self.mark])
 
     def _task(self, course: StoredCourse, reports: bool) -> Task:
