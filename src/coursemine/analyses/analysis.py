@@ -36,8 +36,8 @@ SECTIONS = {
 # The shares add up to less than `defaults.SIGNIFICANCE`, and each kind divides its own among all
 # that it searched. So the whole list is wrong by chance in fewer than 5% of courses.
 RISK = {
-    "keeping_up": 0.004,
-    "drop_off": 0.003,
+    "keeping_up": 0.003,
+    "drop_off": 0.005,
     "question": 0.01,
     "habit": 0.004,
     "impact": 0.015,
@@ -48,7 +48,7 @@ RISK = {
     "unused": 0.0,
     "core_group": 0.002,
     "activity_level": 0.002,
-    "rule": 0.003,
+    "rule": 0.002,
 }
 # The most findings of each kind, so that one kind does not crowd out the others. Otherwise one.
 MOST = {"question": 3, "impact": 3}

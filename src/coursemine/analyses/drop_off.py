@@ -19,12 +19,14 @@ from coursemine.analyses.analysis import (
     mark_setting,
     table,
 )
+from coursemine.analyses.impact.adjusting import differing_groups, stay_columns
 from coursemine.analyses.phrases import with_week_names
-from coursemine.analyses.statistics import shares_differ
+from coursemine.analyses.statistics import shares_differ, slope
 from coursemine.analyses.timeline import Timeline, timeline
 from coursemine.cohort.cohort import Cohort, once
 from coursemine.cohort.leaving import last_seen, leaving
 from coursemine.cohort.outcomes import Outcome, choose_outcome, passing
+from coursemine.cohort.presence import presence
 from coursemine.cohort.records import Mask
 from coursemine.cohort.selection import Moment, Selection
 from coursemine.cohort.weeks import visits, week_of_term, weeks
@@ -81,12 +83,12 @@ def drop_off(cohort: Cohort, outcome: Outcome | None, since: date | None = None)
     groups = {"stayed": came & ~silent, "stopped": stopped, "paused": silent & ~stopped}
     groups["never_came"] = cohort.members & ~came
     calendar = weeks(cohort).filter(pl.col("week") < closing)
-    fared = _fared(cohort, outcome, groups)
+    fared, by_rhythm = _fared(cohort, outcome, groups), left.p_value if left else 1.0
     return DropOff(
         closing,
         int(came.sum()),
         groups,
-        _chance(left.p_value, outcome, groups) if left else 1.0,
+        _chance(cohort, outcome, groups, by_rhythm) if outcome else by_rhythm,
         since is not None,
         _by_week(calendar, seen, groups, int(came.sum())),
         _by_activity(cohort, stopped),
@@ -95,13 +97,22 @@ def drop_off(cohort: Cohort, outcome: Outcome | None, since: date | None = None)
     )
 
 
-def _chance(by_rhythm: float, outcome: Outcome | None, groups: dict[str, Mask]) -> float:
-    """Leaving shows in long silences, or in a short term in the silent having no result."""
-    if not outcome:
-        return by_rhythm
+def _chance(cohort: Cohort, outcome: Outcome, groups: dict[str, Mask], by_rhythm: float) -> float:
+    """The p-value of three signs of leaving together.
+
+    Where visits are sparse or the term is short, long silences alone say little. Then it shows in
+    the silent having no result, or a worse one than others who came as often.
+    """
     stopped, stayed = (np.isnan(outcome.values[groups[who]]) * 1.0 for who in ("stopped", "stayed"))
     lack_results = len(stayed) and 2 * stopped.sum() > len(stopped) and 2 * stayed.mean() < 1
-    return min(1.0, 2 * min(by_rhythm, shares_differ(stopped, stayed) if lack_results else 1))
+    came = np.bincount(visits(cohort)["person"].to_numpy(), minlength=cohort.records.size)
+    came, first = came[cohort.members] + 1.0, presence(cohort).stay()[0]
+    fixed = [came, np.log(came), *stay_columns(first), *differing_groups(cohort, outcome)]
+    silent = np.where(groups["never_came"], np.nan, groups["stopped"])[cohort.members]
+    fit = slope(outcome.values[cohort.members] * outcome.good, silent, *fixed)
+    by_absence = shares_differ(stopped, stayed) if lack_results else 1
+    by_marks = fit.p_value / 2 if fit and fit.value < 0 else 1
+    return min(1.0, 2 * by_rhythm, 4 * by_absence, 4 * by_marks)
 
 
 def _by_week(

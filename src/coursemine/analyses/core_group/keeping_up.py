@@ -174,10 +174,10 @@ def _sentence(cohort: Cohort, outcome: Outcome, found: KeepingUp) -> str:
     if len(point.due) == 1:
         who = _("those who had done {work}", **figures), _("those who had not")
     else:
-        who = (
-            _("those who had done {most} of the {due} ({work})", most=most.span, **figures),
-            _("those who had done {least}", least=least.span),
-        )
+        ahead = _("those who had done {most} of the {due} ({work})", most=most.span, **figures)
+        if most.low == len(point.due):
+            ahead = _("those who had done all {due} ({work})", **figures)
+        who = ahead, _("those who had done {least}", least=least.span)
     when = point.week is not None and _(
         "Take the students who were still coming on {date}.", date=_day(cohort, point.week)
     )
@@ -229,7 +229,8 @@ def _tell(cohort: Cohort, finding: Finding) -> Told:
         week = week_of_term(cohort, monday(point.week))
         title = _("By week {week}, keeping up already went with doing well", week=week)
         action = _action(point, bands[0], work, week)
-    same = found.series and CoreGroup(cohort, found.series).run.verdict == "core_group"
+    run = found.series and CoreGroup(cohort, found.series).run
+    same = run and run.verdict == "core_group" and 2 * len(run.items) > len(finding.items)
     core = same and _("It is largely the same students who keep doing this series: a core group.")
     names = [_done(band, point) for band in bands]
     sentence = formats.sentences(_sentence(cohort, outcome, found), core)
