@@ -18,6 +18,7 @@ from coursemine.web.parameters import sent_id
 from coursemine.web.policy import Request, administrator
 from coursemine.web.upload.fields import ZONES, marks_said, pairs_in
 from coursemine.web.upload.pending import discard_for
+from coursemine.web.who import names
 
 _STEPS_SHOWN = 20
 
@@ -115,6 +116,7 @@ def _remove_rest(course_id: int) -> None:
     for model in (Role, CourseSettings, SavedAnalysis):
         model.objects.filter(course_id=course_id).delete()
     forget_results()
+    names.forget(course_id=course_id)
 
 
 def _may_delete(request: Request, course: StoredCourse) -> bool:
