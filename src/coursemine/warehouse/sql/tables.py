@@ -68,7 +68,7 @@ _VIEWS = {
         FROM stored.categories c JOIN step.students USING (course_id, person)""",
     "activities": """
         SELECT course_id, course, activity AS activity_id, name AS activity,
-            kind, position, opens, state
+            kind, position, opens, state, section, due
         FROM stored.activities""",
     "events": """
         SELECT course_id, e.course, student, e.activity AS activity_id, name AS activity,
@@ -91,6 +91,25 @@ _VIEWS = {
             SELECT course_id, activity, first(pass_mark ORDER BY item) AS pass_mark
             FROM step.items GROUP BY ALL
         ) USING (course_id, activity)""",
+    "extensions": """
+        SELECT course_id, e.course, student, e.activity AS activity_id, name AS activity, e.due
+        FROM stored.extensions e
+        JOIN step.students USING (course_id, person)
+        LEFT JOIN stored.activities USING (course_id, activity)""",
+    "answers": """
+        SELECT course_id, a.course, student, a.activity AS activity_id, t.name AS activity,
+            attempt, slot AS number, a.question AS question_id,
+            coalesce(q.name, q.text) AS question, credit, maximum, answered, response
+        FROM stored.answers a
+        JOIN step.students USING (course_id, person)
+        LEFT JOIN stored.activities t USING (course_id, activity)
+        LEFT JOIN stored.questions q USING (course_id, activity, question)""",
+    "posts": """
+        SELECT course_id, p.course, student, p.activity AS activity_id, name AS activity,
+            thread, post, parent, time
+        FROM stored.posts p
+        JOIN step.students USING (course_id, person)
+        LEFT JOIN stored.activities USING (course_id, activity)""",
     "items": """
         SELECT course_id, course, item AS item_id, name AS item, activity AS activity_id,
             kind, maximum, pass_mark
@@ -115,7 +134,7 @@ _FILES = """
     )"""
 # A join holds in memory the side that seems smaller, and DuckDB would judge by the first file.
 # These overstate the long tables so far that they stay the streamed side after any filter.
-_ROWS_PER_FILE = {"events": 10**11, "attempts": 10**8, "marks": 10**8}
+_ROWS_PER_FILE = {"events": 10**11, "answers": 10**9, "attempts": 10**8, "marks": 10**8}
 _USUAL_ROWS = 100
 _NO_FILES = "SELECT NULL::BIGINT AS course_id, NULL::VARCHAR AS course, {columns} LIMIT 0"
 _TYPES = {
