@@ -54,6 +54,7 @@ def test_weeks_sessions_and_steps_add_up_to_the_students_row(small):
     ida = small.data.people["pseudonym"][0]
     sessions = small.students(sessions=True).rows.filter(student=ida)
     assert sessions["session", "minutes", "events"].rows() == [(1, 45, 3), (2, 6, 2), (3, 0, 1)]
+    assert "assignment" in small.students(steps=True).to_text()
     steps = small.students(steps=True).rows.filter(student=ida).drop("student", "time")
     assert steps.rows() == [
         (1, 1, None, "file", 3),

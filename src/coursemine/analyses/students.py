@@ -43,6 +43,12 @@ _HEADINGS = {
     "kept_up": (later("Kept up"), "percent"),
     "missed": (later("Missed"), "count"),
     "late": (later("Late"), "count"),
+    "session": (later("Session"), "count"),
+    "step": (later("Step"), "count"),
+    "start": (later("From"), "text"),
+    "end": (later("To"), "text"),
+    "time": (later("When"), "text"),
+    "previous_kind": (later("After"), "word"),
 }
 _COURSE_PAGE = "course"
 

@@ -19,7 +19,7 @@ from coursemine.course.schema import DAY_ZERO
 from coursemine.language import _, later
 from coursemine.parameters import MARK, OTHER_RUN
 
-_FRESH = timedelta(days=30)
+_WEEK, _FRESH = timedelta(weeks=1), timedelta(days=30)
 _LONGEST_LULL, _LONGEST_HOLIDAY = 3, 6  # weeks
 
 
@@ -46,9 +46,8 @@ def _is_examined(cohort: Cohort) -> bool:
 
 
 def _rows(cohort: Cohort, now: Standing) -> pl.DataFrame:
-    before = replayed(
-        now.cohort, now.moment - timedelta(weeks=1), undated_marks=cohort.selection.until is None
-    )
+    week_ago = max(now.moment, datetime.min + _WEEK) - _WEEK
+    before = replayed(now.cohort, week_ago, undated_marks=cohort.selection.until is None)
     people = now.order[_chosen(cohort)[now.order]]
     is_back = before.flagged & ~now.worrying & (now.last_seen > before.now)
     change = np.select(
