@@ -176,3 +176,12 @@ def test_of_two_tables_without_a_date_the_later_import_counts(warehouse, table, 
         rows = [f"s0,{first}", *(f"s{n},{40 + n}" for n in range(1, 6))]
         (last,) = warehouse.import_files(table(name, "id,Exam", *rows), course="Art", source=source)
     assert (last.changes.marks_replaced, last.notes, exam(warehouse.course(1))) == (1, (), 43.5)
+
+
+def test_a_gradebook_takes_back_what_an_edited_copy_of_it_changed(stored, java, tmp_path):
+    text = (java / JAVA[1]).read_text("utf-8-sig")
+    (edited := tmp_path / "edited.csv").write_text(text.replace(",37.50,", ",87.50,"), "utf-8")
+    stored.import_files(edited)
+    assert exam(stored.course("Java")) > 36
+    stored.import_files(java / JAVA[1])
+    assert exam(stored.course("Java")) == 35.9

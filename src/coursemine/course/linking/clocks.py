@@ -164,12 +164,12 @@ def _offsets(ours: pl.DataFrame, theirs: pl.DataFrame) -> pl.DataFrame | None:
 
     The offset differs by an hour in the weeks when only one of two places has summer time.
     """
-    ours = ours.select(_SAME).unique()
     theirs = theirs.filter(pl.col("activity").is_in(ours["activity"].unique().implode()))
     if theirs.is_empty():
         return None
-    if ours.join(theirs, on=_SAME, how="anti").is_empty():
+    if _agree(ours, theirs):
         return pl.DataFrame()
+    ours = ours.select(_SAME).unique()
     usual = _usual_offset(ours, theirs)
     if usual is None:
         return None
@@ -192,6 +192,16 @@ def _offsets(ours: pl.DataFrame, theirs: pl.DataFrame) -> pl.DataFrame | None:
         pl.last("offset"), other=pl.first("offset")
     )
     return best if (best["offset"] != timedelta()).any() else best.clear()
+
+
+def _agree(ours: pl.DataFrame, theirs: pl.DataFrame) -> bool:
+    """Whether they have all of our rows from the time that both cover, going by a sample."""
+    first, last = (pl.lit(end) for end in (theirs["minute"].min(), theirs["minute"].max()))
+    shared = ours.filter(pl.col("minute").is_between(first, last, closed="none"))
+    sample = shared.gather_every(shared.height // _SAMPLE + 1)
+    near = theirs.filter(pl.col("minute").is_in(sample["minute"].implode()))
+    is_enough = 2 * shared.height > min(ours.height, _SAMPLE)
+    return is_enough and sample.join(near, on=_SAME, how="anti").is_empty()
 
 
 def _usual_offset(ours: pl.DataFrame, theirs: pl.DataFrame) -> timedelta | None:

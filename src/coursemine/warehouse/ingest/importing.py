@@ -36,7 +36,7 @@ from coursemine.warehouse.storage.change import Change, State
 from coursemine.warehouse.storage.parquet import digest_of
 
 log = logging.getLogger("coursemine")
-_LOGS_REMEMBERED = 20
+_FILES_REMEMBERED = 100
 
 
 @dataclass(frozen=True)
@@ -139,10 +139,10 @@ class Import:
         )
         before = self._before(old)
         kept = None if self._wishes.replace else before
-        logs = {part: _log_digest(part) for part in placement.parts}
-        parts = [part for part in placement.parts if not (kept and logs[part] in old.logs)]
+        digests = {part: _digest(part) for part in placement.parts}
+        parts = [part for part in placement.parts if not (kept and digests[part] in old.held)]
         self._check(parts, kept)
-        course = self._entry(old, placement, list(filter(None, logs.values())))
+        course = self._entry(old, placement, list(filter(None, digests.values())))
         data = self._given(course, parts, kept)
         course = replace(course, settings=self._wishes.settings(course.settings, data))
         retention = Retention.of(catalogue)
@@ -198,9 +198,11 @@ class Import:
         data = joined(named, stored, course.settings.timezone)
         return without_remarks(data, self._pseudonyms, FEWEST_STORED, kept)
 
-    def _entry(self, course: StoredCourse, placement: Placement, logs: list[str]) -> StoredCourse:
+    def _entry(
+        self, course: StoredCourse, placement: Placement, digests: list[str]
+    ) -> StoredCourse:
         if self._wishes.replace:
-            course = replace(course, synced=False, codes=(), logs=())
+            course = replace(course, synced=False, codes=(), held=())
         settings = course.settings
         if placement.new_name:
             own_name = next((part.name for part in placement.parts if part.name), None)
@@ -214,7 +216,7 @@ class Import:
             course,
             settings=settings,
             codes=tuple(sorted({*course.codes, *codes})),
-            logs=tuple(dict.fromkeys([*course.logs, *logs]))[-_LOGS_REMEMBERED:],
+            held=_remembered(course.held, digests),
         )
 
     def _before(self, course: StoredCourse) -> State | None:
@@ -225,9 +227,17 @@ class Import:
         return store.sound_state(course) if self._wishes.replace else store.state(course)
 
 
-def _log_digest(part: CourseData) -> str | None:
-    """What tells a log that comes again. Other files may overrule what has come since."""
-    if part.events.is_empty() or part.marks.height or not part.as_of:
+def _digest(part: CourseData) -> str | None:
+    """What tells a dated file that comes again. One without a date counts as new each time."""
+    if not part.as_of:
         return None
     tables = [getattr(part, name).hash_rows().sum() for name in schema.TABLES]
-    return digest_of(to_json([tables, part.files, part.timezone, part.name]).encode())
+    content = to_json([tables, part.files, part.timezone, part.name])
+    return f"{part.as_of.isoformat()} {digest_of(content.encode())}"
+
+
+def _remembered(known: Sequence[str], new: list[str]) -> tuple[str, ...]:
+    """An edited copy overrules a file of its date, so that file must be able to come again."""
+    dates = {digest.split()[0] for digest in new if digest not in known}
+    kept = [digest for digest in known if digest.split()[0] not in dates]
+    return tuple(dict.fromkeys([*kept, *new]))[-_FILES_REMEMBERED:]

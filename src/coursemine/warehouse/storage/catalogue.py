@@ -66,8 +66,8 @@ class StoredCourse:
     given: Mapping[str, Any] = field(default_factory=dict, repr=False)
     # What was given has remarks, which format 1 stored and analyses do not see.
     hides_remarks: bool = False
-    # Digests of the logs that it holds, which need not be joined again.
-    logs: Sequence[str] = field(default=(), repr=False)
+    # Digests of the files that it holds, which need not be joined again.
+    held: Sequence[str] = field(default=(), repr=False)
 
     @property
     def own_name(self) -> str:
@@ -248,7 +248,7 @@ def _version(db: sqlite3.Connection) -> int:
 def _course(entry: dict[str, Any]) -> StoredCourse:
     # Format 1 had no settings, and only said whether the user chose the name.
     chosen = {"name": entry["name"]} if entry.pop("named_by_user", False) else {}
-    entry |= {name: tuple(entry.get(name, ())) for name in ("codes", "logs")}
+    entry |= {name: tuple(entry.get(name, ())) for name in ("codes", "held")}
     entry["settings"] = Settings(**entry.get("settings", chosen))
     return StoredCourse(**entry)
 
