@@ -3,6 +3,8 @@
 import re
 import shutil
 from dataclasses import replace
+from importlib import import_module
+from types import SimpleNamespace
 
 import pytest
 
@@ -171,3 +173,15 @@ def test_an_upload_of_a_stored_course_is_never_counted_twice(site):
     copy = warehouse().find(confirm(other, send(other, site.files()), name="Mine"))
     assert totals(counted_once([copy, site.java, site.basics])).rows.height == 2
     assert "Mine" not in site.client("provider").get("/totals/").text
+
+
+def test_the_migration_moves_settings_that_the_warehouse_could_not_reach(art):
+    _client, course_id = art
+    migration = import_module("coursemine.web.migrations.0003_settings_with_the_course")
+    kept = SimpleNamespace(values_list=lambda *_names: [(course_id, "Oral", {"Exam": "45"})])
+    apps = SimpleNamespace(get_model=lambda *_names: SimpleNamespace(objects=kept))
+    migration.move(apps, None)
+    assert warehouse().course(course_id).where("passed:Exam").population.n == 5
+    warehouse().set(course_id, mark="")
+    migration.move(apps, None)
+    assert warehouse().find(course_id).settings.mark is None

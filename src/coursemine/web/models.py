@@ -35,11 +35,9 @@ class Role(models.Model):
 
 
 class CourseSettings(models.Model):
-    """What the teacher has set for a course, which the platform's files do not say."""
+    """What a course's students may see. Its other settings are in the warehouse."""
 
     course_id = models.BigIntegerField(primary_key=True)
-    exam = models.TextField(default="")
-    pass_marks = models.JSONField(default=dict)
     # Off until the teacher says so: the files do not tell which marks have been released.
     students_see_marks = models.BooleanField(default=False)
     # What students may ask advice about, and the columns that they may give for it.
