@@ -111,6 +111,14 @@ def test_a_small_class_gets_intervals_and_a_tiny_one_no_figures():
     assert flags[2]["discrimination"] is None
 
 
+def test_a_question_of_pure_luck_is_weak_unless_all_of_them_are(random):
+    sound, luck = quizzes.choices(random, 600, 8, slopes=(2, 2)), random.integers(2, size=(8, 600))
+    rows = quizzes.course([np.vstack([sound, luck[:1]]), luck]).questions().rows
+    weak = rows.filter(flag="weak").select("quiz", "number").rows()
+    assert ("Quiz 1", 9) in weak
+    assert "Quiz 2" not in dict(weak)
+
+
 def test_another_attempt_can_count(tmp_path):
     tries = [(student, 1, "0") for student in range(6)] + [
         (student, 2, "1") for student in range(5)

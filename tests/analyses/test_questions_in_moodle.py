@@ -119,3 +119,13 @@ def test_no_post_and_no_rare_typed_answer_is_kept(folder):
     kept = "".join(str(table.rows()) for table in (data.answers, data.questions, data.posts))
     assert "sigma" in kept
     assert not [text for text in ("modus", "Median of an even", "anyone help") if text in kept]
+
+
+def test_namesakes_answers_count_beside_a_log(data):
+    java = data / "moodle/moodle-5.0/java"
+    files = [*java.glob("quiz_Ex1.csv"), *java.glob("log.csv*"), java / "grades_real_comma.csv"]
+    joined, own = (
+        cm.read(*given, include_inactive=True).questions(quiz="Ex1").rows["attempts", "facility"]
+        for given in (files, [java / "backup_users_logs.mbz"])
+    )
+    assert joined.rows() == own.rows()

@@ -172,8 +172,8 @@ class _Sheet:
 
     def __init__(self, rows: pl.DataFrame, questions: pl.DataFrame, attempt: str) -> None:
         self._rows = rows
-        self._people, self._person = np.unique(rows["person"].to_numpy(), return_inverse=True)
-        self._numbers, self._slot = np.unique(rows["slot"].to_numpy(), return_inverse=True)
+        self._people, self._person = _ranked(rows["person"])
+        self._numbers, self._slot = _ranked(rows["slot"])
         self._texts, responses = _coded(rows["response"])
         ids, asked = _coded(rows["question"])
         about = {row["question"]: row for row in questions.to_dicts()}
@@ -181,6 +181,7 @@ class _Sheet:
         is_blank = ~rows["answered"].fill_null(True).to_numpy()
         credit, maximum = rows["credit"].to_numpy(), rows["maximum"].fill_null(1).to_numpy()
         counted, following = self._attempts(attempt, np.nan_to_num(credit * maximum))
+        self._cell = self._slot * len(self._people) + self._person
         self._given = self._matrix(counted, np.ones(rows.height, dtype=bool), False)
         self._credit = self._matrix(counted, credit, np.nan)
         self._codes = self._matrix(counted, np.where(is_blank, BLANK, responses), -1)
@@ -193,7 +194,7 @@ class _Sheet:
 
     def _attempts(self, which: str, marks: Values) -> tuple[Mask, Mask]:
         """The rows of each student's chosen attempt, and of the one after it."""
-        attempts, attempt = np.unique(self._rows["attempt"].to_numpy(), return_inverse=True)
+        attempts, attempt = _ranked(self._rows["attempt"])
         shape, cell = (len(self._people), len(attempts)), self._person * len(attempts) + attempt
         made = np.bincount(cell, minlength=shape[0] * shape[1]).reshape(shape) > 0
         totals = np.bincount(cell, marks, made.size).reshape(shape).round(9)
@@ -206,7 +207,7 @@ class _Sheet:
 
     def _matrix(self, rows: Mask, values: NDArray[Any], empty: object) -> NDArray[Any]:
         matrix = np.full((len(self._numbers), len(self._people)), empty, dtype=values.dtype)
-        matrix[self._slot[rows], self._person[rows]] = values[rows]
+        matrix.put(self._cell[rows], values[rows])
         return matrix
 
     def quiz(self, activity: Activity) -> Quiz:
@@ -258,6 +259,12 @@ class _Sheet:
                     codes=np.where(given, self._codes[at, student], -1),
                     draws=0,
                 )
+
+
+def _ranked(numbers: pl.Series) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The different numbers in order, and each cell's place among them."""
+    distinct = numbers.unique().sort().to_numpy().astype(np.intp)
+    return distinct, np.searchsorted(distinct, numbers.to_numpy())
 
 
 def _coded(texts: pl.Series) -> tuple[list[str], Codes]:

@@ -14,6 +14,7 @@ FLAGS = ("check_key", "too_hard", "weak", "too_easy")  # the worst first
 EASY_FROM, HARD_UP_TO, WEAK_UP_TO = 0.9, 0.3, 0.2
 # With fewer questions, the others say too little about who is strong.
 _FEWEST_SLOTS = 4
+_LEAST_ALPHA = 0.3
 _Z = 1.959964
 _NO_SPREAD = 1e-7
 
@@ -157,7 +158,11 @@ class Figures:
         if low >= EASY_FROM:
             return "too_easy"
         interval = self.rest_interval if self.knows_ability else None
-        return "weak" if interval and interval[1] <= WEAK_UP_TO else None
+        if not interval or interval[1] > WEAK_UP_TO:
+            return None
+        # Where no two questions agree, it is the quiz that tells little, and its alpha says so.
+        whole = reliability(self.quiz)
+        return "weak" if whole is None or whole >= _LEAST_ALPHA else None
 
 
 def _two_sided(size: float, n: int) -> float:
