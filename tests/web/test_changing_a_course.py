@@ -58,8 +58,11 @@ def test_other_marks_are_offered_as_a_new_course_or_stored_anyway_and_taken_back
     assert "already stored" in text_of(client.get(address, follow=True))
     assert "already stored" in text_of(client.post(f"{address}cancel/", follow=True))
 
+    warehouse().set(course_id, pass_marks={"Exam": 45, "Oral": 3})
     again = send(client, [other], f"/courses/{course_id}/add/")
-    assert confirm(client, again, target="alike") == course_id
+    assert 'name="pass:Exam" value="45"' in outcome(client, again).text
+    assert confirm(client, again, target="alike", **{"pass:Exam": ""}) == course_id
+    assert warehouse().find(course_id).settings.pass_marks == {"Oral": "3"}
     page = client.get(settings := f"/courses/{course_id}/settings/")
     assert "marks replaced: 10" in text_of(page)
     undo = {"undo": re.search(r'name="undo" value="(\d+)"', page.text)[1], "sure": "on"}

@@ -73,8 +73,10 @@ class Upload:
         data = self._combined(parts, joining, pseudonyms)
         settings = joining.course.settings if joining else Settings()
         settings = Said(same_person=self.said.same_person).applied(settings, data, pseudonyms)
+        codes = (code for part in parts for code in Side.of(part).codes)
+        name = _title(parts) or min(codes, default=None)
         return understood(
-            replace(settings.applied(data, pseudonyms), name=_title(parts)),
+            replace(settings.applied(data, pseudonyms), name=name),
             parts,
             pseudonyms,
             offered=[_title(group) or "?" for group in groups],

@@ -89,8 +89,11 @@ def marks_said(
         pass_mark_of(new[item.label], item)
     if "keep_marks" not in sent:
         check_reachable(new, marks)
-    if len(new) < len(changed):  # a pattern would set a cleared one again
-        changed = dict.fromkeys(stored.pass_marks, "") | shown | typed
+    cleared = changed.keys() - new.keys()
+    for name, text in stored.pass_marks.items():
+        # A pattern would set a cleared one again, so it is written out.
+        if cleared & (own := by_item({name: text}, marks)).keys():
+            changed = {name: ""} | {label: shown[label] for label in own} | changed
     exam, labels = sent.get("exam"), ["", *(item.label for item in marks)]
     # The list cannot show an exam such as "passed:Exam", so its empty choice leaves that alone.
     is_choice = exam in labels and (exam or stored.mark in labels)

@@ -216,7 +216,8 @@ def _confirmation(
     request: Request, pending: Pending, found: Understood, problem: object = None
 ) -> HttpResponse:
     sent, into = pending.sent, _course_of(pending, found)
-    stored = into.settings if into else Settings()
+    # Whichever course is chosen in the end, a field that is left alone must clear nothing.
+    stored = found.target.settings if found.target else Settings()
     is_answer = request.method == "POST"
     return page(
         request,
