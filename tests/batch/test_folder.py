@@ -57,7 +57,7 @@ def test_only_what_changed_is_analysed_again(warehouse, courses, batch, monkeypa
     assert batch().to_json() == first.to_json()
     assert batch.analysed == []
     store(warehouse, {"Logic": leaving(30, {2: 6})})
-    assert batch().rows["students"].to_list() == [20, 30, 20]
+    assert batch().rows.sort("course")["students"].to_list() == [20, 30, 20]
     assert batch.analysed == [2]
     batch(include_inactive=True)
     assert batch.analysed == [1, 2, 3]

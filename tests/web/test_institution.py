@@ -5,8 +5,8 @@ import pytest
 
 from coursemine.web.background import institution
 from coursemine.web.config import current
-from coursemine.web.courses.opened import delete_course, warehouse
-from coursemine.web.models import CourseSettings
+from coursemine.web.courses.opened import warehouse
+from coursemine.web.courses.settings import delete_course
 from tests.batch.courses import leaving, store
 from tests.web.site import text_of
 
@@ -103,12 +103,12 @@ def test_the_server_follows_the_warehouse(site, small, analysed):
 
 def test_the_teachers_exam_is_used(site, analysed):
     try:
-        CourseSettings.objects.update_or_create(course_id=site.basics.id, defaults={"exam": "Ex1"})
+        warehouse().set(site.basics.id, mark="Ex1")
         institution.keep_up()
         wait()
         assert institution.results().folder.records()[site.basics.id].analysed.digest.mark == "Ex1"
     finally:
-        CourseSettings.objects.filter(course_id=site.basics.id).delete()
+        warehouse().set(site.basics.id, mark="")
 
 
 def test_nothing_is_analysed_until_a_provider_asks(site, fresh):
