@@ -124,8 +124,10 @@ def _findings(asked: Cohort, _outcome: Outcome | None) -> list[Finding]:
     share = behind / (behind + pl.col("on_time"))
     # What fewer than half hand in is optional, or another group's.
     is_required = 2 * (pl.col("on_time") + pl.col("late")) >= behind + pl.col("on_time")
+    # Where nearly all are late, the date was moved, or the times are those of the marking.
+    is_kept = pl.col("on_time") >= 0.1 * pl.col("late")
     rows = by_activity(cohort).filter(
-        is_required, share >= _MANY, behind >= cohort.min_group, kind="assignment"
+        is_required, is_kept, share >= _MANY, behind >= cohort.min_group, kind="assignment"
     )
     activities = cohort.records.activities.by_row
     return [
