@@ -52,9 +52,27 @@ def _merged(events: pl.DataFrame) -> pl.DataFrame:
         rows = events.filter(levels == level)
         if rows.height:
             known = events.filter(levels <= level, pl.col("part").is_in(set(rows["part"].unique())))
+            plain = rows.clear()
+            if kept.is_empty() and known.height == rows.height:
+                plain, rows = _by_agreement(rows)
+                known = rows
             found = [_largest(_slot(grain), *own) for own in _in_slices(rows, known, kept)]
-            kept = pl.concat([kept, *found])
+            kept = pl.concat([kept, plain, *found])
     return kept
+
+
+def _by_agreement(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """One copy of each day that is the same in all parts that have it, and the other days.
+
+    A later download repeats most days, and comparing sums is far faster than comparing rows.
+    """
+    day = pl.col("time").dt.date().cast(pl.Int32).fill_null(0).alias("day")
+    hashed = rows.select("part", day, hash=rows.drop("part").hash_rows())
+    sums = hashed.group_by("day", "part").agg(pl.sum("hash"))
+    days = sums.group_by("day").agg(pl.max("part"), versions=pl.n_unique("hash"))
+    copy = dict(days.filter(versions=1).select("day", "part").rows())
+    chosen = hashed["day"].replace_strict(copy, default=None, return_dtype=rows["part"].dtype)
+    return rows.filter(rows["part"] == chosen), rows.filter(chosen.is_null())
 
 
 def _in_slices(*tables: pl.DataFrame) -> Iterator[tuple[pl.DataFrame, ...]]:
