@@ -60,3 +60,25 @@ def test_downloads_that_come_one_by_one_join_and_go_with_their_student(folder, w
     left = warehouse.course(NAME).data
     assert left.answers["person"].n_unique() == 57
     assert "1" not in left.posts["post"]
+
+
+QUESTION_TABLES = """
+CREATE TABLE mdl_question AS SELECT 7 AS id, 'Leaf' AS name;
+CREATE TABLE mdl_question_attempts AS
+    SELECT 2 * id + slot AS id, uniqueid AS questionusageid, slot, 7 AS questionid,
+        (slot - 1)::numeric(12, 7) AS maxmark,
+        (ARRAY['informationitem', 'deferredfeedback'])[slot] AS behaviour,
+        'Which?: Oak; Elm' AS questionsummary, 'Oak' AS rightanswer, 'Oak' AS responsesummary
+    FROM mdl_quiz_attempts, generate_series(1, 2) AS slot;
+CREATE TABLE mdl_question_attempt_steps AS
+    SELECT id AS questionattemptid, step AS sequencenumber, 'gradedpartial' AS state,
+        (step / 4.0)::numeric(12, 7) AS fraction
+    FROM mdl_question_attempts, generate_series(0, 2) AS step;
+"""
+
+
+def test_postgresql_gives_each_answers_last_step_and_numbers_no_description(site, warehouse):
+    site.run(QUESTION_TABLES)
+    result = site.synced(warehouse).course("Java").questions()
+    assert set(result.rows["number", "question", "facility"].rows()) == {(1, "Leaf", 0.5)}
+    assert set(result.options["option", "share"].rows()) == {("Oak", 1), ("Elm", 0)}
