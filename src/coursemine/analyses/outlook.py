@@ -197,7 +197,7 @@ def _answer(cohort: Cohort, against: Cohort, mark: str | None = None) -> Answer:
 ANALYSIS = Analysis(
     later("Outlook"),
     later("What did this pattern go with last time?"),
-    "explore",
+    "students",
     _answer,
     [replace(OTHER_RUN, label=later("The earlier run"), required=True), MARK],
     lead=later(
