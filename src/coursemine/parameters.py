@@ -265,6 +265,7 @@ READING = [
     SAME_PERSON,
 ]
 YES = Parameter("yes", "flag", help="Go on though the files seem to be of different courses.")
+REMARKS = Parameter("remarks", "flag", help="The remarks that `check` tells of.")
 SOURCE = _reading(
     "source", "text", later("Name of the other site"), "The site that the files are from.", "NAME"
 )

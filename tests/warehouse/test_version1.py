@@ -103,7 +103,7 @@ def test_old_remarks_are_not_shown_and_can_be_erased(tmp_path, run, table):
     assert old.sql(values).rows["value"].to_list() == ["(other)", "ok"]
     old.import_files(table("more.csv", "id,Oral", "x1,7"), course="Table")
     assert any(b"copied" in content for content in stored_bytes(old))
-    assert "forget --remarks" in run("check", "--home", old.home).stderr
+    assert "`forget` with --remarks" in run("check", "--home", old.home).stderr
     run("forget", "--remarks", "--home", old.home)
     assert not any(b"copied" in content for content in stored_bytes(old))
     old.undo("Table")

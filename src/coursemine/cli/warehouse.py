@@ -16,7 +16,7 @@ from coursemine.cli.options import (
     tell,
     write,
 )
-from coursemine.parameters import PASS_MARKS, SAME_PERSON, SOURCE, SQL_LIMITS
+from coursemine.parameters import PASS_MARKS, REMARKS, SAME_PERSON, SOURCE, SQL_LIMITS
 
 if TYPE_CHECKING:
     from coursemine.api.warehouse import Warehouse
@@ -152,7 +152,7 @@ def export(output: Path, format: str, courses: tuple[str, ...], home: Path | Non
     "--source", metavar="NAME", help="A whole site; or the site of the student or course."
 )
 @click.option("--connection", metavar="NAME", help="A connection and its secret. Its courses stay.")
-@click.option("--remarks", is_flag=True, help="The remarks that `check` tells of.")
+@option_of(REMARKS)
 @home_option
 def forget(home: Path | None, **what: Any) -> None:
     """Erase a student, a course or a source from the disk."""

@@ -67,7 +67,7 @@ def _remarks(courses: list[StoredCourse]) -> tuple[str, ...]:
         return ()
     note = _(
         "Remarks about single students, or names, are stored as categories in: {courses}. They "
-        "are not shown. Erase them with `coursemine forget --remarks`.",
+        "are not shown. To erase them, run `forget` with {setting.remarks}.",
         courses=names.listed(holding),
     )
     return (note,)
