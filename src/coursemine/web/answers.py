@@ -90,6 +90,8 @@ def _content(result: Result, file: str) -> bytes | str:
     key, _dot, form = file.partition(".")
     if file == "all.json":
         return result.to_json()
+    if file == "data.csv":  # the rows as the command writes them, for programs
+        return result.to_csv()
     exhibits = [one for one in result.exhibits if key in ("all", one.key)]
     if key == "all" or (exhibits and exhibits[0].table):
         if form == "csv":
