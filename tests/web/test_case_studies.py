@@ -6,7 +6,8 @@ import pypdf
 import pytest
 
 from coursemine.examples.papers import write_sixty_students
-from coursemine.web.courses.opened import delete_course, warehouse
+from coursemine.web.courses.opened import warehouse
+from coursemine.web.courses.settings import delete_course
 from coursemine.web.who.models import Permission
 
 expect = pytest.importorskip("playwright.sync_api").expect

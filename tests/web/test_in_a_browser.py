@@ -114,7 +114,7 @@ def test_filters_and_the_question_builder(site, visit):
 @pytest.mark.parametrize(
     ("who", "way", "label", "line"),
     [
-        ("designer", ["Java (simulated)"], "Use of each activity", "Ex1,quiz,46\n"),
+        ("designer", ["Java (simulated)"], "Use of each activity", "Ex1,quiz,46,71%"),
         ("provider", [], "Courses", "Java (simulated),65,2010"),
         ("student", [], "Your activities", "Ex7,quiz,"),
         ("administrator", ["SQL console", "Students per course"], "", "Java (simulated),65"),
