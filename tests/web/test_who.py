@@ -195,3 +195,12 @@ def test_an_upload_brings_its_own_names(site, allowed):
     assert {row["name"] for row in rows} <= {
         f"{first} {last}" for first, last, _email in names(site)
     }
+
+
+def test_the_students_page_offers_every_column_as_plain_data(site):
+    links = re.findall(r'href="([^"]+data\.csv[^"]*)"', page(site, "students/").text)
+    files = [site.client("teacher").get(html.unescape(link)).text for link in links]
+    rows, sessions, steps = (file.partition("\n")[0].split(",") for file in files)
+    assert {"student", "regularity", "Exam"} <= set(rows)
+    assert "minutes" in sessions
+    assert "previous_kind" in steps
