@@ -49,9 +49,12 @@ def test_it_is_off_until_the_administrator_allows_it(site, configured):
 
 
 def test_it_is_for_the_courses_own_teacher_alone(site, allowed):
-    everywhere = site.account("teacher", None)
-    for who in ("colleague", "designer", "provider", "student", "administrator", everywhere):
+    for who in ("colleague", "designer", "provider", "student", "administrator"):
         assert ask(site, who).status_code == 403
+
+
+def test_a_teacher_of_every_course_brings_their_own_roster(site, allowed):
+    assert "@" in text_of(ask(site, site.account("teacher", None)))
 
 
 def test_the_names_are_shown_as_text_and_only_the_use_is_kept(site, allowed):

@@ -9,7 +9,7 @@ from django.utils.functional import cached_property
 
 from coursemine.web.config import current
 from coursemine.web.lti.models import Grant
-from coursemine.web.models import DESIGNER, PROVIDER, STUDENT, TEACHER, Account, Role
+from coursemine.web.models import DESIGNER, PROVIDER, STUDENT, TEACHER, TUTOR, Account, Role
 
 
 class Reader:
@@ -26,11 +26,11 @@ class Reader:
 
     def has(self, name: str, course_id: int | None) -> bool:
         return course_id is not None and any(
-            role.name == name and role.course_id in (course_id, None) for role in self.roles
+            role.counts_as(name) and role.course_id in (course_id, None) for role in self.roles
         )
 
     def has_anywhere(self, name: str) -> bool:
-        return any(role.name == name for role in self.roles)
+        return any(role.counts_as(name) for role in self.roles)
 
     def student_keys(self, course_id: int) -> list[str]:
         own = (role for role in self.roles if (role.name, role.course_id) == (STUDENT, course_id))
@@ -79,6 +79,11 @@ def teaches(reader: Reader, course: int | None) -> bool:
     return reader.has(TEACHER, course)
 
 
+def edits(reader: Reader, course: int | None) -> bool:
+    """Whether they may change the course, which a tutor may not."""
+    return any(role.name == TEACHER and role.course_id in (course, None) for role in reader.roles)
+
+
 def teaches_any(reader: Reader, _course: int | None) -> bool:
     return reader.has_anywhere(TEACHER)
 
@@ -89,17 +94,17 @@ def uploads(reader: Reader, course: int | None) -> bool:
 
 def follows_upload(reader: Reader, course: int | None) -> bool:
     """Whether they may follow an upload, as may a teacher whose launched course has no data yet."""
-    invited = Grant.objects.filter(account=reader.account, name=TEACHER, until__gt=timezone.now())
-    return uploads(reader, course) or invited.exists()
+    invited = Grant.objects.filter(account=reader.account, until__gt=timezone.now())
+    return uploads(reader, course) or invited.filter(name__in=(TEACHER, TUTOR)).exists()
 
 
-def learns_names(reader: Reader, course: int | None) -> bool:
-    """Whether the reader may learn who is behind a count.
+def is_own_course(reader: Reader, course: int | None) -> bool:
+    """Whether the platform may be asked for the course's names on the reader's behalf.
 
     On a shared server, a role in every course does not make a course one's own.
     """
-    own = any((role.name, role.course_id) == (TEACHER, course) for role in reader.roles)
-    return teaches(reader, course) and (own or not current().accounts)
+    own = any(role.counts_as(TEACHER) and role.course_id == course for role in reader.roles)
+    return own or not current().accounts
 
 
 def on_shared_server(_reader: Reader, _course: int | None) -> bool:
@@ -134,7 +139,8 @@ ROUTES: dict[str, Rule] = {
     **_all(signed_in, "cancel"),
     **_all(uploads, "upload", "examples"),
     **_all(follows_upload, "upload-status", "upload-cancel"),
-    **_all(teaches, *_with_data("course"), "report", "settings", "add-files", "delete-course"),
+    **_all(teaches, *_with_data("course"), "report", "settings"),
+    **_all(edits, "add-files", "delete-course"),
     **_all(teaches, "student"),
     **_all(teaches_any, *_with_data("question")),
     **_all(sees_use, *_with_data("use")),
@@ -145,7 +151,7 @@ ROUTES: dict[str, Rule] = {
     **_all(on_shared_server, "lti-login", "lti-launch", "lti-keys", "lti-register"),
     **_all(on_shared_server, "sso-start", "sso-return"),
     **_all(signed_in, "lti-course", "sso-connect"),
-    **_all(learns_names, "who", "names"),
+    **_all(teaches, "who", "names"),
     **_all(manages_accounts, "lti-platforms", "sso-manage", "who-manage"),
     **_all(manages_accounts, "accounts", "one-account"),
 }

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Any
 
@@ -18,11 +18,12 @@ from coursemine.errors import CoursemineError
 from coursemine.language import _
 from coursemine.warehouse.storage.home import Home
 from coursemine.warehouse.storage.store import Store
+from coursemine.web import tutors
 from coursemine.web.config import current
 from coursemine.web.courses.opened import OpenCourse, warehouse
 from coursemine.web.lti.models import Context, Grant
-from coursemine.web.models import TEACHER, Account
-from coursemine.web.policy import Reader
+from coursemine.web.models import TEACHER, TUTOR, Account
+from coursemine.web.policy import Reader, is_own_course
 from coursemine.web.sso import require_extra
 from coursemine.web.who.models import Permission, Use
 
@@ -95,6 +96,18 @@ def kept_for(reader: Reader, opened: OpenCourse) -> Kept | None:
     """The teacher's own roster, or else the platform's. None if they may see no names."""
     if not is_allowed(reader, opened.stored.id):
         return None
+    kept = _whole(reader, opened)
+    if not (kept.rosters and tutors.is_limited(reader, opened)):
+        return kept
+    rosters = tutors.of_own_groups(reader, opened, kept.rosters, from_platform=kept.from_service)
+    problem = _(
+        "A tutor sees the names of their own groups, and this course's data has you in none. "
+        "Choose your own list of participants, or ask the course's teacher."
+    )
+    return replace(kept, rosters=rosters, matched=None, problem=None if rosters else problem)
+
+
+def _whole(reader: Reader, opened: OpenCourse) -> Kept:
     key = reader.signed_in.pk, opened.stored.id
     if (kept := _kept.get(key)) and not kept.is_over:
         return kept
@@ -142,7 +155,7 @@ def _from_platform(reader: Reader, opened: OpenCourse) -> Roster | None:
 
         return roster.as_roster(service, roster.members(service))
     store = Store(Home.at(current().home))
-    if naming.connection_of(store, opened.stored):
+    if is_own_course(reader, opened.stored.id) and naming.connection_of(store, opened.stored):
         return naming.of_stored(store, opened.stored, None)[0]
     return None
 
@@ -150,9 +163,9 @@ def _from_platform(reader: Reader, opened: OpenCourse) -> Roster | None:
 def _service(reader: Reader, course_id: int) -> Context | None:
     """The platform's course whose roster service the reader may use.
 
-    Only for someone whom the platform itself has made this course's teacher.
+    Only for someone whom the platform itself has made this course's teacher or tutor.
     """
-    own = Grant.objects.filter(account=reader.account, name=TEACHER)
+    own = Grant.objects.filter(account=reader.account, name__in=(TEACHER, TUTOR))
     own = own.filter(role__course_id=course_id, until__gt=timezone.now())
     grant = own.exclude(context__roster_url="").first()
     return grant.context if grant else None

@@ -118,7 +118,8 @@ def _whom(request: Request, series: Sequence[str]) -> Whom:
 
 
 def _answer(request: Request, opened: OpenCourse, course: Course, whom: Whom) -> Result:
-    kept = _take_roster(request, opened) or names.kept_for(request.reader, opened)
+    _take_roster(request, opened)
+    kept = names.kept_for(request.reader, opened)
     if not kept or not kept.rosters:
         raise SettingError((kept and kept.problem) or _("Choose the file with the names."))
     result = who(course, whom, kept.rosters[0], warehouse().pseudonyms(opened.stored.source))
