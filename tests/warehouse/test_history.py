@@ -177,3 +177,10 @@ def test_an_erased_student_stays_erased_in_a_new_source(warehouse, moodle, final
     for source in ("other", "site"):
         for identity in (address, "Omar Albrecht"):
             assert warehouse.pseudonyms(source).of(identity).encode() not in everything
+
+
+def test_replace_mends_a_course_whose_earlier_state_is_damaged(warehouse, table):
+    warehouse.import_files(table("a.csv", "id,Exam", "s1,5", "s2,6"), course="Art")
+    next(warehouse.home.glob("warehouse/courses/1/marks-*")).write_bytes(b"damaged")
+    warehouse.import_files(table("b.csv", "id,Exam", "s1,7", "s2,8"), course="Art", replace=True)
+    assert warehouse.check().ok

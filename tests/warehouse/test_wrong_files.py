@@ -185,3 +185,10 @@ def test_a_gradebook_takes_back_what_an_edited_copy_of_it_changed(stored, java, 
     assert exam(stored.course("Java")) > 36
     stored.import_files(java / JAVA[1])
     assert exam(stored.course("Java")) == 35.9
+
+
+def test_a_sync_leaves_last_years_downloads_under_the_same_id_alone(warehouse, data, final_site):
+    (old,) = warehouse.import_files(data / "cases/next-term", course="Java 2024", source="uni")
+    final_site.synced(warehouse, source="uni").sync()
+    assert warehouse.find("Java 2024") == old.course
+    assert exam(warehouse.course("JAVA-WS25")) == 35.9

@@ -156,7 +156,7 @@ class Import:
         if (stored.revision, stored.facts) != (old.revision, old.facts):
             changes = Changes.between(before.data if before else None, retained)
             self._change.record("import", titles_of(placement.parts), old, stored, changes)
-        if retained is not data:
+        if retained is not data or self._wishes.replace:  # which also drops damaged states
             self._change.rewrite_past(course.id, partial(retention.applied, now=retained))
         notes = self._names.notes_of(self._change.store.data(stored, only=()))
         return Imported(stored, stored.revision != old.revision, notes, changes)

@@ -15,7 +15,7 @@ from functools import cache
 import polars as pl
 
 from coursemine.course import schema
-from coursemine.course.changes import Changes
+from coursemine.course.changes import Changes, same_people
 from coursemine.course.combine import combine
 from coursemine.course.linking.contradictions import Side, is_copy
 from coursemine.course.linking.stack import LONG_AGO, is_combined, utc
@@ -109,7 +109,10 @@ class Sync:
         self._forgotten.save(self._change.catalogue)
 
     def _entry(self, arrival: Arrival) -> StoredCourse:
-        if course := self.courses.get(arrival.lms_id) or self._downloaded(arrival):
+        course = self.courses.get(arrival.lms_id)
+        if course and not self._is_earlier_run(course, arrival):
+            return course
+        if course := self._downloaded(arrival):
             return course
         for source in shared_sources(copies(self._elsewhere, [(arrival.lms_id, arrival.name)])):
             twice = _(
@@ -120,6 +123,16 @@ class Sync:
             )
             log.warning(twice)
         return self._change.catalogue.add(arrival.name, self._source)
+
+    def _is_earlier_run(self, course: StoredCourse, arrival: Arrival) -> bool:
+        """Whether downloads under the same id were stored before the site had another class."""
+        if not self._known or course.synced or course.revision != self._revisions.get(course.id):
+            return False
+        with suppress(Exception):  # `_try` meets the fault again, and reports it
+            old, new = self._change.store.outline(course), arrival.snapshot()
+            fewer = min(old.people.height, new.people.height)
+            return fewer > _FEW and len(same_people(old, new)) < (1 - _MOST_LEAVING) * fewer
+        return False
 
     def _downloaded(self, arrival: Arrival) -> StoredCourse | None:
         """The stored course that was made of this one's downloads, which gave no id."""
