@@ -158,6 +158,12 @@ def test_a_persons_name_is_never_that_of_a_course_or_activity(typed):
     assert (found.name, found.activities["name"].item()) == (None, "file 7")
 
 
+def test_a_log_that_ends_with_batches_of_marking_keeps_its_module_ids(log, saved):
+    graded = log.filter(pl.col("Event name") == "User graded").head(1)
+    found = saved(pl.concat([graded[[0] * 60_000], log]))
+    assert set(found.activities["lms_id"]) == set(saved(log).activities["lms_id"]) != {None}
+
+
 def test_a_log_without_rows_says_so(typed):
     with pytest.raises(InputError, match="no rows"):
         typed()

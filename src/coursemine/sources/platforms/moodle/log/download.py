@@ -3,7 +3,6 @@
 import re
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 
 import polars as pl
 
@@ -46,11 +45,7 @@ def read(table: Table, options: ReadOptions) -> list[CourseData]:
     if table.head.is_empty():
         problem = _("This log has no rows. Download it again with wider filters.")
         raise InputError(problem, file=table.file)
-    # The first rows are often one teacher's alone, so they do not tell the columns apart.
-    # So may a whole batch be, where the marks of a large class were entered last.
-    rows = pl.concat(islice((batch for batch in table.batches() if batch.height), 2))
-    sample = rows.gather_every(rows.height // _SAMPLE + 1)
-    columns = _as_chosen(find_columns(table, sample), table, options)
+    columns = _as_chosen(_found_columns(table), table, options)
     if not columns.is_described and not (
         columns.context and (columns.component or columns.readable_events)
     ):
@@ -66,6 +61,17 @@ def read(table: Table, options: ReadOptions) -> list[CourseData]:
         note = Note(_NO_ACTIONS, {"file": table.file})
         log = replace(log, tells_actions=False, notes=(*log.notes, note))
     return parts_of(log, options)
+
+
+def _found_columns(table: Table) -> LogColumns:
+    """The columns, by a sample of a whole batch: the first rows are often one teacher's alone.
+
+    Marks that were entered last can fill many batches with descriptions that name no place.
+    """
+    samples = (rows.gather_every(rows.height // _SAMPLE + 1) for rows in table.batches())
+    found = (find_columns(table, sample) for sample in samples if sample.height)
+    first = next(found)
+    return next((one for one in found if not one.are_cut), first) if first.are_cut else first
 
 
 def _lacks_header(table: Table) -> bool:
