@@ -116,3 +116,13 @@ def test_one_file_numbers_the_students_of_all_its_courses_alike(warehouse, table
     )
     warehouse.import_files(table("log.csv", "student,course,activity,time", *rows))
     assert warehouse.sql("SELECT count(DISTINCT student) FROM students").rows.item() == 6
+
+
+def test_logs_that_name_students_by_numbers_share_nobody_with_any_site(warehouse, data, moodle):
+    for name in ("sofia", "tartu"):
+        warehouse.import_files(data / "public/courses" / name, course=name, source="own")
+    (java,) = warehouse.import_files(moodle / "moodle-5.0/java/log.csv")
+    assert java.course.source == "default"
+    counts = warehouse.sql("SELECT count(*), count(DISTINCT student) FROM students").rows.row(0)
+    assert counts[0] == counts[1]
+    assert [one.name for one in warehouse.forget(student=3, course="sofia")] == ["sofia"]

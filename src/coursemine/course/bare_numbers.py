@@ -16,7 +16,7 @@ LOCAL = "row-"
 # Readers take a longer number for an ID number, which holds on the whole site.
 _DIGITS = 4
 # A platform's user ids are small too, but hold on the whole site.
-_KINDS = ["label", "number"]
+_KINDS = ["label", "number", "login", "name"]
 
 
 def bare_keys(pseudonyms: Pseudonyms) -> pl.Series:

@@ -8,6 +8,7 @@ from datetime import timedelta
 
 import polars as pl
 
+from coursemine.course.bare_numbers import is_bare
 from coursemine.course.linking.membership import check_one_site
 from coursemine.course.linking.stack import utc
 from coursemine.course.model import CourseData
@@ -63,8 +64,9 @@ def source_of(store: Store, site: Site, key: bytes, usual: str) -> str:
         courses = [course for course in everything if course.source == source]
         if copies(courses, site.courses):
             return True
-        aliases = _hashed(site.aliases, Pseudonyms(source, key))
-        return _has_people(store.sound_aliases(courses), aliases)
+        own = Pseudonyms(source, key)
+        sides = store.sound_aliases(courses), _hashed(site.aliases, own)
+        return _has_people(*(aliases.filter(~is_bare(own)) for aliases in sides))
 
     found = list(filter(has_site, sorted(shared_sources(everything))))
     if not found or usual in found:
