@@ -70,12 +70,17 @@ def _impact_beyond(*real):
     return lambda found: any(kind == "impact" and items[0] not in real for kind, items in found)
 
 
+def _claims(found):
+    """Unused material is a plain count, which is true of a simulated course too."""
+    return any(kind != "unused" for kind, _items in found)
+
+
 SCENARIOS = {
-    "pure noise, 46 students, 20 activities": Scenario(_noise(46, 20), bool),
-    "pure noise, 200 students, 30 activities": Scenario(_noise(200, 30), bool),
-    "pure noise with skewed marks, 60 students": Scenario(_noise(60, 30, skewed=True), bool),
-    "a series that falls independently, 25 students": Scenario(_falling(25), bool),
-    "a series that falls independently, 200 students": Scenario(_falling(200), bool),
+    "pure noise, 46 students, 20 activities": Scenario(_noise(46, 20), _claims),
+    "pure noise, 200 students, 30 activities": Scenario(_noise(200, 30), _claims),
+    "pure noise with skewed marks, 60 students": Scenario(_noise(60, 30, skewed=True), _claims),
+    "a series that falls independently, 25 students": Scenario(_falling(25), _claims),
+    "a series that falls independently, 200 students": Scenario(_falling(200), _claims),
     "marks follow the number of activities, 200 students, 30 activities": Scenario(
         _general(200, 30, hidden=False), _impact_beyond()
     ),

@@ -66,7 +66,8 @@ def test_who_uses_the_extra_resources(site, page):
     assert "\nExam,60,21,52,8," in table(page, "Marks")
     go(page, "Activities")
     use = table(page, "Use of each activity")
-    assert all(row in use for row in ("\nEx1,quiz,35,", "\nTrEx01,file,59,", "\nTrEx01S,file,52,"))
+    rows = "Ex1,43%,quiz,35,", "TrEx01,73%,file,59,", "TrEx01S,64%,file,52,"
+    assert all(f"\n{row}" in use for row in rows)
     assert "\nEx1,46,35,21,14," in table(page, "First tries")
 
     go(page, "Rule explorer")
@@ -132,8 +133,10 @@ def test_which_preparation_the_sixty_students_choose(page, tmp_path):
     page.get_by_label("Score for each level (δ)").fill("3,1.5,0.5")
     page.get_by_label("Show each step").check()
     page.wait_for_url(re.compile("explain=on"))
-    expect(page.locator("#answer")).to_contain_text("lowest entropy: 8 of the 8 students")
-    assert re.search(r"U1, Course=C1.*FS.*0\.973[56]", table(page, "Entropy against α"))
+    expect(page.locator("#answer")).to_contain_text("surest rule: 8 of the 8 students")
+    assert re.search(
+        r"U1, Course=C1.*FS.*0\.973[56]", table(page, "How sure each rule is: its entropy")
+    )
 
     go(page, "Advice")
     page.get_by_label("University").select_option("U2")

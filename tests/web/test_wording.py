@@ -51,7 +51,7 @@ def test_a_rule_in_full_gives_its_four_counts_and_why_the_measures_disagree():
     in_words = Choices(made).described
     rare, common = (RuleInFull(only(made.rules(rule)), in_words) for rule in ("A -> B", "C -> D"))
     assert [row[1:] for row in rare.counts.rows.rows()] == [(6, 4, 10), (20, 70, 90), (26, 74, 100)]
-    assert (rare.verdict, common.verdict) == ("too few to say", "Common anyway")
+    assert (rare.verdict, common.verdict) == ("Too few to say", "Common anyway")
     assert "Only 6 of the 30 students" in rare.disagreement
     assert "about 81 students in both, and there are 81" in common.disagreement
 

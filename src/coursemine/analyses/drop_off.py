@@ -106,7 +106,7 @@ def _chance(cohort: Cohort, outcome: Outcome, groups: dict[str, Mask], by_rhythm
     stopped, stayed = (np.isnan(outcome.values[groups[who]]) * 1.0 for who in ("stopped", "stayed"))
     lack_results = len(stayed) and 2 * stopped.sum() > len(stopped) and 2 * stayed.mean() < 1
     weeks_of = np.bincount(visits(cohort)["person"].to_numpy(), minlength=cohort.records.size)
-    came, first = weeks_of[cohort.members] + 1.0, presence(cohort).stay()[0]
+    came, first = weeks_of[cohort.members].astype(np.float64) + 1, presence(cohort).stay()[0]
     fixed = [came, np.log(came), *stay_columns(first), *differing_groups(cohort, outcome)]
     silent = np.where(groups["never_came"], np.nan, groups["stopped"])[cohort.members]
     fit = slope(outcome.values[cohort.members] * outcome.good, silent, *fixed)

@@ -56,7 +56,8 @@ def rule_sentence(row: Mapping[str, Any], left: str, right: str) -> str:
 
 def verdict_label(row: Mapping[str, Any]) -> str:
     """What the verdict means to a teacher."""
-    return word("too_few" if row["verdict"] == "lift_only" and not row["keep"] else row["verdict"])
+    is_thin = row["verdict"] == "lift_only" and not row["keep"]
+    return _("Too few to say") if is_thin else word(row["verdict"])
 
 
 def rule_exhibits(rules: Rules, measures: Sequence[str] = ()) -> list[Exhibit]:
