@@ -67,7 +67,7 @@ def progress(request: Request, course_id: int) -> Result:
     marks = opened.settings.students_see_marks
     return opened.kept(
         ("progress", *keys),
-        lambda: own_progress(opened.course, keys, marks=marks),
+        lambda: own_progress(opened.for_students, keys, marks=marks),
     )
 
 
@@ -95,7 +95,8 @@ def advice(request: Request, course_id: int) -> Result:
         raise UnaskedError(_("Choose what is true of you. You need not fill in everything."))
     given, target = dict(offered[text] for text in sent), opened.settings.advice_target
     return opened.kept(
-        ("own advice", repr(given)), lambda: opened.course.advise(target, given, for_student=True)
+        ("own advice", repr(given)),
+        lambda: opened.for_students.advise(target, given, for_student=True),
     )
 
 

@@ -13,6 +13,7 @@ from django.utils.functional import cached_property
 
 from coursemine.api.choices import Choices
 from coursemine.api.course import Course
+from coursemine.api.released import released
 from coursemine.api.warehouse import Warehouse
 from coursemine.course.model import CourseData
 from coursemine.errors import SettingError
@@ -94,7 +95,7 @@ def warehouse() -> Warehouse:
 
 def courses_of(reader: Reader, role: str) -> list[StoredCourse]:
     """The courses in which the reader has this role, by name."""
-    ids = {one.course_id for one in reader.roles if one.name == role}
+    ids = {one.course_id for one in reader.roles if one.counts_as(role)}
     if None in ids or len(ids) > _FEW_COURSES:
         found = [course for course in warehouse().stored() if ids & {None, course.id}]
     else:  # an institution's whole list takes longer to read than a page to make
@@ -150,6 +151,11 @@ class OpenCourse:
         return self.kept((), lambda: self.among(()), copies=3)
 
     @cached_property
+    def for_students(self) -> Course:
+        """The course without the marks that the platform hides."""
+        return self.kept(("released",), lambda: Course(released(self.course.data)), copies=3)
+
+    @cached_property
     def choices(self) -> Choices:
         return self.kept(("choices",), lambda: Choices(self.course))
 
@@ -165,9 +171,10 @@ class OpenCourse:
     def advice_columns(self) -> dict[str, list[str]]:
         """What a student may give to get advice. Empty unless the teacher opened it to them."""
         target, allowed = self.settings.advice_target, self.settings.advice_columns
-        if not target or target not in self.choices.columns:
+        if not target:
             return {}
-        columns = self.choices.columns.items()
+        choices = self.kept(("released", "choices"), lambda: Choices(self.for_students))
+        columns = choices.columns.items() if target in choices.columns else ()
         return {name: labels for name, labels in columns if name in allowed and name != target}
 
     def among(self, others: Sequence[StoredCourse]) -> Course:
