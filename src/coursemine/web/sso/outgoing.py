@@ -6,11 +6,11 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import requests
-from requests.adapters import HTTPAdapter
 from urllib3.exceptions import HTTPError
 
 from coursemine.errors import CoursemineError, SettingError
 from coursemine.language import _
+from coursemine.trust import SystemTrust, certificate_problem
 from coursemine.version import VERSION
 from coursemine.web.config import is_loopback
 
@@ -21,8 +21,12 @@ MOST_BYTES = 64 << 20
 class RemoteError(CoursemineError):
     """A request failed. The message never quotes the answer, which may name people."""
 
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
 
-class Guard(HTTPAdapter):
+
+class Guard(SystemTrust):
     """A transport that reaches only the servers of the given addresses, and follows no redirect."""
 
     def __init__(self, addresses: Iterable[str]) -> None:
@@ -57,11 +61,12 @@ class Guard(HTTPAdapter):
                         server=server,
                         status=response.status_code,
                     )
-                    raise RemoteError(problem)
+                    raise RemoteError(problem, response.status_code)
                 response._content = _body(response.raw)
-        except (OSError, HTTPError):
+        except (OSError, HTTPError) as error:
             raise RemoteError(
-                _("{server} cannot be reached, or did not answer in time.", server=server)
+                certificate_problem(error, server)
+                or _("{server} cannot be reached, or did not answer in time.", server=server)
             ) from None
         return response
 

@@ -1,19 +1,21 @@
 """Calls to Moodle's REST web services."""
 
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
 from coursemine.errors import InputError
 from coursemine.language import _
+from coursemine.version import VERSION
 
 if TYPE_CHECKING:
     import requests
 
 ENDPOINT = "/webservice/rest/server.php"
 CONNECT_SECONDS, ANSWER_SECONDS = 15, 300
+PAUSE_SECONDS = 1.0
 _ABOUT_THE_SITE = ("invalidtoken", "sitemaintenance", "dbconnectionfailed", "dmlreadexception")
 
 
@@ -75,34 +77,52 @@ class Service:
     def _post(self, form: dict[str, str]) -> "requests.Response":
         """Post a form. Follows no redirect, which could hand the token to another server."""
         timeout = CONNECT_SECONDS, ANSWER_SECONDS
-        # requests ignores OpenSSL's variables, which name an institution's own certificates.
-        trusted = os.environ.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_DIR") or True
         try:
-            return self._session.post(
-                self._url, form, timeout=timeout, allow_redirects=False, verify=trusted
-            )
+            return self._session.post(self._url, form, timeout=timeout, allow_redirects=False)
         except (OSError, ValueError) as error:
-            problem = _(
-                "The site could not be reached: {cause}. Check the address.",
-                cause=_first_cause(error),
-            )
-            raise InputError(problem) from None
+            raise unreachable(error, self._url) from None
 
 
 @contextmanager
 def connected(url: str, token: str) -> Iterator[Service]:
-    import requests
-
-    with requests.Session() as session:
-        # Otherwise a .netrc file's password would be sent along.
-        session.auth = lambda request: request
+    with new_session() as session:
         yield Service(session, url, token)
 
 
-def _first_cause(error: BaseException) -> BaseException:
-    """The system's own error, such as "Connection refused", which requests wraps three times."""
-    cause = error.__cause__ or error.__context__
-    return _first_cause(cause) if cause else error
+def new_session() -> "requests.Session":
+    """A session that names itself, and tries again after a pause while the site is too busy."""
+    import requests
+    from urllib3 import Retry
+
+    from coursemine.trust import SystemTrust
+
+    retries = Retry(
+        total=3,
+        connect=0,
+        read=0,
+        other=0,
+        allowed_methods=None,  # every call only reads
+        status_forcelist=(429, 503),
+        backoff_factor=PAUSE_SECONDS,
+        respect_retry_after_header=False,  # it may ask for hours
+        raise_on_status=False,
+    )
+    session = requests.Session()
+    for scheme in ("https://", "http://"):
+        session.mount(scheme, SystemTrust(max_retries=retries))
+    session.headers["User-Agent"] = f"coursemine/{VERSION}"
+    # Otherwise a .netrc file's password would be sent along.
+    session.auth = lambda request: request
+    return session
+
+
+def unreachable(error: Exception, url: str) -> InputError:
+    from coursemine.trust import certificate_problem, first_cause
+
+    problem = certificate_problem(error, urlsplit(url).netloc) or _(
+        "The site could not be reached: {cause}. Check the address.", cause=first_cause(error)
+    )
+    return InputError(problem)
 
 
 def _fields(value: object, name: str = "") -> Iterator[tuple[str, str]]:
