@@ -15,7 +15,7 @@ def released(data: CourseData) -> CourseData:
     That is every total, and the scores and completion of the items' activities.
     """
     hidden = pl.col("hidden").fill_null(False)
-    if "hidden" not in data.items or data.items.filter(hidden).is_empty():
+    if data.items.filter(hidden).is_empty():
         return data
     gone = data.items.filter(hidden | pl.col("kind").is_in(["subtotal", "total"]))
     theirs = pl.col("activity").is_in(gone["activity"].drop_nulls().implode()).fill_null(False)

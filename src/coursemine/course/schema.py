@@ -221,6 +221,7 @@ ITEMS = pl.Schema(
         "activity_kind": pl.String(),  # where the source has the item but not its activity
         # What the marks are, least telling first. Null counts as points.
         "display": pl.Enum(["best_attempt", "letter", "percentage", "points"]),
+        "hidden": pl.Boolean(),  # from some or all students; null where the source does not say
         "as_of": TIME,
     }
 )

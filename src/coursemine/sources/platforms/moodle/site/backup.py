@@ -201,6 +201,7 @@ class _Backup:
     def _items(self) -> Iterator[Sequence[Any]]:
         scales = {scale["id"]: scale["scale"] for scale in self._content["scale"]}
         categories = {c["id"]: c["fullname"] for c in self._content["grade_category"]}
+        partly = {grade["holder"] for grade in self._content["grade_grade"] if self._hides(grade)}
         for item in sorted(
             self._content["grade_item"], key=lambda i: _numbers(i, "sortorder", "id")
         ):
@@ -214,7 +215,11 @@ class _Backup:
                 None if item["outcomeid"] else _number(item, "cmid") or None,
                 *(_mark(item, "grademax"), _mark(item, "gradepass")),
                 scales.get(item["scaleid"]) if item["gradetype"] == "2" else None,
+                item["id"] in partly or self._hides(item),
             )
+
+    def _hides(self, record: Record) -> bool:
+        return records.is_hidden(int(record.get("hidden") or 0), self._made)
 
     def _grades(self) -> Iterator[Sequence[Any]]:
         for grade in self._content["grade_grade"]:

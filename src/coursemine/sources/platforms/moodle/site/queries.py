@@ -256,18 +256,24 @@ class Batch:
         )
 
     def _items(self) -> Iterator[Sequence[Any]]:
+        single = self._server.rows(
+            "SELECT DISTINCT t.itemid, t.hidden FROM {grade_grades} t JOIN {grade_items} i "
+            f"ON i.id = t.itemid WHERE t.hidden > 0 AND i.courseid {self._among}"
+        )
+        partly = {item for item, hidden in single if records.is_hidden(hidden, self._now)}
         rows = self._server.rows(
             "SELECT i.courseid, i.id, i.itemname, c.fullname, i.itemtype, i.grademax, i.gradepass, "
-            "s.scale, i.outcomeid, i.itemmodule, i.iteminstance FROM {grade_items} i "
+            "s.scale, i.outcomeid, i.hidden, i.itemmodule, i.iteminstance FROM {grade_items} i "
             "LEFT JOIN {grade_categories} c ON c.id = i.iteminstance AND i.itemtype = 'category' "
             "LEFT JOIN {scale} s ON s.id = i.scaleid AND i.gradetype = 2 "
             f"WHERE i.gradetype IN (1, 2) AND i.courseid {self._among} ORDER BY i.sortorder, i.id"
         )
-        for course, item, name, category, kind, maximum, pass_mark, scale, outcome, *of in rows:
+        for course, item, name, category, kind, top, passing, scale, outcome, hidden, *of in rows:
             name = records.item_name(kind, name, category)
             # Joined here, because MariaDB plans that join badly.
             module = None if outcome else self._module_of.get(tuple(of))
-            yield course, item, name, kind, module, float(maximum), float(pass_mark), scale
+            hidden = item in partly or records.is_hidden(hidden, self._now)
+            yield course, item, name, kind, module, float(top), float(passing), scale, hidden
 
     def _grades(self) -> pl.DataFrame:
         return self._bulk(

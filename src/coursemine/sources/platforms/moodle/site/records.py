@@ -45,7 +45,7 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
     | {"thread": ID, "post": ID, "parent": ID},
     "completions": {"module": ID, "user": ID, "state": ID, "time": UNIX_TIME},
     "items": {"item": ID, "name": TEXT, "type": TEXT, "module": ID, "maximum": NUMBER}
-    | {"pass_mark": NUMBER, "scale": TEXT},
+    | {"pass_mark": NUMBER, "scale": TEXT, "hidden": FLAG},
     "grades": {"item": ID, "user": ID, "value": NUMBER, "label": TEXT, "passed": FLAG},
     # The people whose use of a module the platform would not show.
     "unknown": {"module": ID, "user": ID},
@@ -121,6 +121,11 @@ def item_name(item_type: str, name: str | None, category: str | None = None) -> 
 
 def is_active(status: int, method_status: int, start: int, end: int, now: int) -> bool:
     return not status and not method_status and start <= now and (not end or end > now)
+
+
+def is_hidden(hidden: int, now: int) -> bool:
+    """Read the column `hidden` of a grade or its item: 1, or the time until which it is hidden."""
+    return hidden == 1 or hidden > now
 
 
 def opening(own: int | None, availability: str | None) -> int | None:

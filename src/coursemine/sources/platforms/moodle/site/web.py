@@ -65,6 +65,7 @@ def read_courses(
     service: Service,
     wanted: Callable[[int, str], bool],
     fail: Fail,
+    reader: "Callable[[dict[str, Any]], Course] | None" = None,
 ) -> Iterator[Records]:
     """Each wanted course that the token's owner teaches. `fail` is told of one with odd answers."""
     for course in service.call("core_enrol_get_users_courses", userid=service.user):
@@ -72,7 +73,7 @@ def read_courses(
             continue
         name = records.title(course["fullname"])
         try:
-            reading = _Course(service, course)
+            reading = reader(course) if reader else Course(service, course)
             found = reading.records() if reading.is_taught else None
         except RefusalError as refusal:
             log.warning("%s %s", _("“{course}” was passed over.", course=name), refusal)
@@ -84,7 +85,11 @@ def read_courses(
             yield from filter(None, [found])
 
 
-class _Course:
+def tell(course: str, part: str) -> None:
+    log.info(_("{course}: fetching {part}…", course=records.title(course), part=part))
+
+
+class Course:
     def __init__(self, service: Service, course: dict[str, Any]) -> None:
         self._service, self._course, self._id = service, course, course["id"]
         self._notes = [Note(NO_LOG_IN_SERVICES)]
@@ -191,8 +196,15 @@ class _Course:
                 bool(module.get("completion")),
                 False,  # each student's answer says whether a fail is complete
                 headings[module["id"]],
-                None,  # without its overrides, which no function gives, a due date would mislead
+                self._due(module),
             )
+
+    def _due(self, module: dict[str, Any]) -> int | None:
+        """None: without its overrides, which no function gives, a due date would mislead."""
+        return None
+
+    def _tell(self, part: str) -> None:
+        tell(self._course["fullname"], part)
 
     def _of_type(self, module_type: str) -> list[dict[str, Any]]:
         return [module for module in self._modules if module["modname"] == module_type]
@@ -215,6 +227,7 @@ class _Course:
             return list(pool.map(ask, sorted(self._students)))
 
     def _attempts(self, function: str) -> dict[str, pl.DataFrame]:
+        self._tell(_("attempts"))
         quizzes = []
         if self._of_type("quiz"):
             answer = self._service.call("mod_quiz_get_quizzes_by_courses", courseids=[self._id])
@@ -250,6 +263,7 @@ class _Course:
         return {"submissions": table("submissions", rows)}
 
     def _completions(self, function: str) -> dict[str, pl.DataFrame]:
+        self._tell(_("completion"))
         tracked = [module["id"] for module in self._modules if module.get("completion")]
         answers = self._each_student(function, tracked, courseid=self._id) if tracked else []
         rows = [
@@ -261,6 +275,7 @@ class _Course:
         return {"completions": table("completions", rows)}
 
     def _gradebook(self, function: str) -> dict[str, pl.DataFrame]:
+        self._tell(_("marks"))
         answer = self._service.call(function, courseid=self._id)
         if _is_refusal(answer):
             raise RefusalError(function, answer["warnings"][0]["warningcode"])
@@ -273,8 +288,9 @@ class _Course:
         cells = [(user, cell) for user, report in reports.items() for cell in report]
         items = {cell["id"]: cell for _user, cell in cells}
         marks = [(user, cell) for user, cell in cells if cell.get("graderaw") is not None]
+        hidden = {cell["id"] for _user, cell in cells if cell.get("gradeishidden")}
         return {
-            "items": table("items", map(self._item_row, items.values())),
+            "items": table("items", ((*self._item_row(c), i in hidden) for i, c in items.items())),
             "grades": table("grades", (_grade_row(user, cell) for user, cell in marks)),
         }
 
