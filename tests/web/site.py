@@ -33,9 +33,7 @@ class Site:
         )
         simulated = next(course for course in paper_courses() if course.short_name == "Java")
         self.students = simulated.people.filter("student")  # user, first, last, email
-        CourseSettings.objects.filter(course_id=self.java.id).update(
-            advice_target="Exam", advice_columns=["Ex1", "Clicks"]
-        )
+        CourseSettings(self.java.id, advice_target="Exam", advice_columns=["Ex1", "Clicks"]).save()
         self.accounts = {
             "teacher": self.account("teacher", self.java),
             "colleague": self.account("teacher", self.basics),
@@ -49,7 +47,7 @@ class Site:
     def account(self, role=None, course=None, email=None, **rights):
         account = accounts.create_account(f"{role or 'person'}{next(_numbers)}", **rights)
         if role:
-            accounts.give_role_by_identity(account, role, course, "email", email)
+            accounts.give_role_by_identity(account, role, course, "email", email, yes=True)
         return account
 
     def client(self, who="stranger", **options):

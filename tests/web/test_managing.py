@@ -25,7 +25,9 @@ def test_an_administrator_connects_moodle_and_sees_the_sync(site, data, postgres
     assert f"Courses: {len(synced)}, of which {len(synced)} changed" in text_of(
         admin.get("/manage/")
     )
-    admin.post("/manage/", {"remove": "uni"})
+    assert "Remove the connection “uni”?" in text_of(admin.post("/manage/", {"remove": "uni"}))
+    assert warehouse().sync_status("uni")
+    admin.post("/manage/", {"remove": "uni", "sure": "on"})
     assert "No platform is connected" in text_of(admin.get("/manage/"))
     warehouse().forget(source="uni")
 

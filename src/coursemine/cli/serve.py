@@ -7,6 +7,7 @@ import click
 
 from coursemine.cli.options import home_option
 from coursemine.cli.sync import seconds
+from coursemine.errors import UnaskedError
 
 _database_option = click.option(
     "--database",
@@ -83,10 +84,15 @@ def serve(demo: bool, open_browser: bool, home: Path | None, **chosen: Any) -> N
 @click.option("--admin", is_flag=True, help="Manage sources and accounts, and use SQL.")
 @click.option("--may-upload", is_flag=True, help="Bring courses, and so become their teacher.")
 @click.option(
-    "--role", type=click.Choice(["teacher", "designer", "provider", "student"]), help="Give a role."
+    "--role",
+    type=click.Choice(["teacher", "tutor", "designer", "provider", "student"]),
+    help="Give a role.",
 )
 @click.option("--course", metavar="NAME", help="The role's course, or 'all' for every course.")
-@click.option("--email", metavar="ADDRESS", help="A student's address in the course's files.")
+@click.option(
+    "--email", metavar="ADDRESS", help="A student's or tutor's address in the course's files."
+)
+@click.option("--yes", is_flag=True, help="Take an address that is not in the course's files yet.")
 @_url_option
 @_database_option
 @home_option
@@ -111,7 +117,12 @@ def account(name: str, admin: bool, may_upload: bool, home: Path | None, **chose
         if chosen["role"]:
             everywhere = chosen["course"] == "all"
             course = None if everywhere else warehouse().find(chosen["course"])
-            accounts.give_role_by_identity(found, chosen["role"], course, "email", chosen["email"])
+            try:
+                accounts.give_role_by_identity(
+                    found, chosen["role"], course, "email", chosen["email"], yes=chosen["yes"]
+                )
+            except UnaskedError as question:
+                raise UnaskedError(f"{question}\nIf it is right, give --yes.") from None
     click.echo(f"This link sets the password of {name}. It works once, and for a week.", err=True)
     click.echo(config.address + accounts.invitation(found))
 

@@ -20,11 +20,11 @@ from coursemine.render.words import TERMS
 from coursemine.web import accounts, background
 from coursemine.web.accounts import onward
 from coursemine.web.courses.opened import courses_of
-from coursemine.web.models import DESIGNER, PROVIDER, ROLE_NAMES, STUDENT, TEACHER, Token
+from coursemine.web.models import DESIGNER, ROLE_NAMES, STUDENT, TEACHER, Token
 from coursemine.web.models import SavedAnalysis as Saved
 from coursemine.web.pages import is_partial, page
 from coursemine.web.parameters import sent_id
-from coursemine.web.policy import ROUTES, Request
+from coursemine.web.policy import ROUTES, Request, edits
 from coursemine.web.upload.pending import waiting_for
 
 MOST_SAVED, MOST_TOKENS = 200, 20
@@ -39,13 +39,10 @@ def start(request: Request) -> HttpResponse:
     pinned = [one for one in _saved(request) if one.pinned]
     pending = waiting_for(reader.signed_in)
     if not (mine[TEACHER] or mine[DESIGNER] or pinned or pending):
-        if reader.has_anywhere(PROVIDER):
-            return redirect("totals")
-        if reader.may("upload") and not mine[STUDENT]:
-            return redirect("upload")
-        if reader.may("sources"):
-            return redirect("sources")
-        if len(mine[STUDENT]) == 1 and not reader.may("upload"):
+        others = [route for route in ("totals", "upload", "sources") if reader.may(route)]
+        if others and not mine[STUDENT]:
+            return redirect(others[0])
+        if len(mine[STUDENT]) == 1 and not others:
             return redirect("progress", mine[STUDENT][0].id)
     return page(request, "start.html", mine=mine, pinned=pinned, waiting=pending)
 
@@ -66,14 +63,16 @@ def saved(request: Request) -> HttpResponse:
 
 def account(request: Request) -> HttpResponse:
     own, sent, token = request.reader.signed_in, request.POST, None
-    tokens = Token.objects.filter(account=own).order_by("pk")
+    tokens = Token.objects.filter(account=own, revoked=False).order_by("pk")
     form = PasswordChangeForm(own, sent if "old_password" in sent else None)
     if form.is_valid():
         update_session_auth_hash(request, form.save())
+        if tokens.update(revoked=True):
+            messages.info(request, _("Your tokens for the API are revoked. Make new ones."))
         messages.success(request, _("Your password is changed."))
         return redirect("account")
     if "revoke" in sent:
-        tokens.filter(pk=sent_id(request, "revoke")).delete()
+        tokens.filter(pk=sent_id(request, "revoke")).update(revoked=True)
         return redirect("account")
     if "token_name" in sent:
         if tokens.count() >= MOST_TOKENS:
@@ -115,6 +114,7 @@ def course_list(request: Request) -> HttpResponse:
         {"id": course.id, "course": course.name, "role": role}
         for role in ROLE_NAMES
         for course in courses_of(request.reader, role)
+        if role != TEACHER or edits(request.reader, course.id)
     ]
     return JsonResponse({"rows": rows})
 

@@ -40,6 +40,7 @@ def sources(request: Request) -> HttpResponse:
         "manage/sources.html",
         400 if problem else 200,
         problem=problem,
+        to_remove=request.POST.get("remove"),
         statuses=warehouse().sync_status(),
         running=background.running_sync(),
     )
@@ -82,6 +83,13 @@ def _change_sources(request: Request) -> None:
         if running := background.running_sync():
             running.stop()
     elif "remove" in sent:
+        if "sure" not in sent:
+            question = _(
+                "Remove the connection “{name}”? Its courses stay, but are no longer brought up to "
+                "date.",
+                name=sent["remove"],
+            )
+            raise UnaskedError(question)
         warehouse().forget(connection=sent["remove"])
         messages.success(request, _("The connection is removed. Its courses stay."))
     else:
@@ -150,6 +158,7 @@ def one_account(request: Request, account_id: int) -> HttpResponse:
         "manage/account.html",
         400 if problem else 200,
         problem=problem,
+        is_question=isinstance(problem, UnaskedError),
         account=account,
         link=accounts.invitation(account) if "invite" in request.POST else None,
         roles=Role.objects.filter(account=account).order_by("pk"),
@@ -170,8 +179,7 @@ def _change(request: Request, account: Account) -> None:
         account.delete()
     else:
         account.is_superuser, account.may_upload = "administrator" in sent, "may_upload" in sent
-        account.is_active = "active" in sent
-        account.save()
+        accounts.set_locked(account, "active" not in sent)
     messages.success(request, _("The change is saved."))
 
 
@@ -181,4 +189,5 @@ def _give_role(request: Request, account: Account) -> None:
         raise SettingError(_("Choose a role from the list."))
     everywhere = request.POST.get("course") == "all"
     course = None if everywhere else warehouse().find(sent_id(request, "course"))
-    accounts.give_role_by_identity(account, name, course, kind, request.POST.get("identity"))
+    identity = request.POST.get("identity")
+    accounts.give_role_by_identity(account, name, course, kind, identity, yes="yes" in request.POST)

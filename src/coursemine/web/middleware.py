@@ -83,15 +83,20 @@ def _account(request: HttpRequest) -> Account | None:
 
     A token opens the API and nothing else. The API only reads.
     """
-    scheme, _space, token = request.headers.get("Authorization", "").partition(" ")
-    if pages.is_api(request) and scheme.lower() == "bearer":
-        return accounts.holder_of(token.strip())
+    if (token := _token(request)) is not None:
+        return accounts.holder_of(token)
     return request.user if isinstance(request.user, Account) else None
+
+
+def _token(request: HttpRequest) -> str | None:
+    scheme, _space, token = request.headers.get("Authorization", "").partition(" ")
+    return token.strip() if pages.is_api(request) and scheme.lower() == "bearer" else None
 
 
 def _to_sign_in(request: Request) -> HttpResponse:
     if pages.is_api(request):
-        refusal = pages.problem(request, 401, "", _("Send a token: Authorization: Bearer TOKEN."))
+        token, usual = _token(request), _("Send a token: Authorization: Bearer TOKEN.")
+        refusal = pages.problem(request, 401, "", accounts.why_refused(token) if token else usual)
         refusal["WWW-Authenticate"] = "Bearer"
         return refusal
     if pages.is_partial(request):

@@ -186,8 +186,11 @@ def test_the_roster_says_who_is_a_student(site, campus, people, tmp_path):
     table.write_text("\n".join(["email,activity,time", *rows]))
     campus.enrol(people[1:30])
     campus.enrol(people[:1], "Instructor")
-    campus.enrol([("900", "Tu", "Tor", "tutor@example.edu")])  # launches as a teacher below
+    campus.enrol([("900", "Tea", "Cher", "teacher@example.edu")], "Instructor")
+    campus.enrol([("901", "Tu", "Tor", "tutor@example.edu")])  # launches as staff below
     campus.lms.members[0]["status"] = "Inactive"
+    tutor, waiting = campus.enter("901")
+    assert "no data yet" in text_of(tutor.get(waiting))
     teacher, address = campus.enter()
     campus.course = warehouse().find(confirm(teacher, send(teacher, [table], address)))
     usage = warehouse().course(campus.course.id).usage()

@@ -15,7 +15,7 @@ from coursemine.web.courses.teacher import frame
 from coursemine.web.models import CourseSettings, Role, SavedAnalysis
 from coursemine.web.pages import page
 from coursemine.web.parameters import sent_id
-from coursemine.web.policy import Request, administrator
+from coursemine.web.policy import Request, administrator, edits
 from coursemine.web.upload.fields import ZONES, marks_said, pairs_in
 from coursemine.web.upload.pending import discard_for
 from coursemine.web.who import names
@@ -25,6 +25,10 @@ _STEPS_SHOWN = 20
 
 def settings_page(request: Request, course_id: int) -> HttpResponse:
     opened, problem = OpenCourse.of(course_id), None
+    if not edits(request.reader, course_id):
+        status = 403 if request.method == "POST" else 200
+        template = "course/settings_for_tutors.html"
+        return page(request, template, status, **frame(request, opened, "settings"))
     if request.method == "POST":
         try:
             return _undo(request, opened) if "undo" in request.POST else _save(request, opened)
@@ -39,6 +43,7 @@ def settings_page(request: Request, course_id: int) -> HttpResponse:
         400 if problem else 200,
         problem=problem,
         is_question=isinstance(problem, UnaskedError),
+        shown=_as_sent(request, course_id) if "name" in request.POST else opened.settings,
         marks=marks,
         has_only_letters=not marks and opened.course.data.marks["label"].is_not_null().any(),
         exam=request.POST.get("exam", own.mark or ""),
@@ -69,13 +74,20 @@ def _save(request: Request, opened: OpenCourse) -> HttpResponse:
         yes=True,  # `marks_said` has asked
         **marks_said(sent, highest_marks(opened.course.cohort), own),
     )
-    kept = opened.settings
-    kept.students_see_marks = "students_see_marks" in sent
-    kept.advice_target = sent.get("advice_target", "")
-    kept.advice_columns = sent.getlist("advice_columns")
-    kept.save()
+    _as_sent(request, stored.id).save()
     messages.success(request, _("The settings are saved."))
     return redirect("course", stored.id, "findings")
+
+
+def _as_sent(request: Request, course_id: int) -> CourseSettings:
+    sent = request.POST
+    return CourseSettings(
+        course_id=course_id,
+        students_see_marks="students_see_marks" in sent,
+        tutors_see_all_names="tutors_see_all_names" in sent,
+        advice_target=sent.get("advice_target", ""),
+        advice_columns=sent.getlist("advice_columns"),
+    )
 
 
 def _undo(request: Request, opened: OpenCourse) -> HttpResponse:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from coursemine.web.lti.models import CANVAS, MOODLE
-from coursemine.web.models import DESIGNER, STUDENT, TEACHER
+from coursemine.web.models import DESIGNER, STUDENT, TEACHER, TUTOR
 
 CLAIM = "https://purl.imsglobal.org/spec/lti/claim/"
 ROSTER_CLAIM = "https://purl.imsglobal.org/spec/lti-nrps/claim/namesroleservice"
@@ -14,6 +14,8 @@ CANVAS_FIELDS = {"canvas_user_id": "$Canvas.user.id"}
 
 _MEMBERSHIP = "http://purl.imsglobal.org/vocab/lis/v2/membership#"
 _ROLES = {"Instructor": TEACHER, "ContentDeveloper": DESIGNER, "Learner": STUDENT}
+_ASSISTANT = "http://purl.imsglobal.org/vocab/lis/v2/membership/Instructor#TeachingAssistant"
+SITE_ADMINISTRATOR = "http://purl.imsglobal.org/vocab/lis/v2/system/person#Administrator"
 _TEST_USER = "http://purl.imsglobal.org/vocab/lti/system/person#TestUser"
 _CANVAS_ROSTER = re.compile(r"/api/lti/courses/(\d+)/names_and_roles$")
 
@@ -25,6 +27,8 @@ def roles_of(given: object) -> set[str]:
     if not isinstance(given, list) or _TEST_USER in given:
         return set()
     found = {_ROLES.get(str(role).removeprefix(_MEMBERSHIP)) for role in given}
+    if _ASSISTANT in given:
+        found = found - {TEACHER} | {TUTOR}
     return {role for role in found if role}
 
 

@@ -13,7 +13,7 @@ from coursemine.web.background import Job
 from coursemine.web.config import current
 from coursemine.web.lti import grants
 from coursemine.web.lti.models import Context, Grant
-from coursemine.web.models import TEACHER, Account
+from coursemine.web.models import TEACHER, TUTOR, Account
 from coursemine.web.pages import problem
 from coursemine.web.policy import Request
 from coursemine.web.upload.pending import Pending, find
@@ -48,7 +48,9 @@ def course_page(request: Request, context_id: int) -> HttpResponse:
     course = grants.course_of(context)
     if course and request.reader.may("course", course.id):
         return redirect("course", course.id, "findings")
-    if course or TEACHER not in held:
+    # A tutor's downloads hold only their groups. But without a roster, a teacher is a tutor too.
+    may_teach = TEACHER in held or (TUTOR in held and grants.editors_of(context) is None)
+    if course or not may_teach:
         return problem(request, 200, context.title, _wait(has_data=bool(course)))
     if request.method != "POST":
         return upload_form(request, None, {})

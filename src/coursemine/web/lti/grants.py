@@ -5,6 +5,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.contrib.auth.hashers import make_password
+from django.core.cache import cache
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
@@ -15,11 +16,12 @@ from coursemine.api.lms_course import course_with
 from coursemine.errors import SettingError
 from coursemine.language import _
 from coursemine.warehouse.storage.catalogue import StoredCourse
+from coursemine.web.accounts import LOCKED
 from coursemine.web.courses.opened import OpenCourse, warehouse
 from coursemine.web.lti import claims as read
 from coursemine.web.lti.claims import CLAIM, Claims
-from coursemine.web.lti.models import Context, Grant, Platform, RegistrationLink, UsedNonce
-from coursemine.web.models import STUDENT, Account, Role
+from coursemine.web.lti.models import MOODLE, Context, Grant, Platform, RegistrationLink, UsedNonce
+from coursemine.web.models import STUDENT, TEACHER, TUTOR, Account, Role
 
 LASTS = timedelta(hours=12)
 _PREFIX = "(lms "  # brackets are not allowed in the names that people choose
@@ -39,16 +41,16 @@ def course_of(context: Context) -> StoredCourse | None:
 
 def admit(platform: Platform, claims: Claims) -> tuple[Account, Context, set[str]]:
     """Give the person exactly the roles that this launch names in its course."""
-    context, names = _context(platform, claims), read.roles_of(claims[f"{CLAIM}roles"])
-    course = course_of(context)
-    keys = _student_keys(platform, claims, course) if course and STUDENT in names else ""
+    context = _context(platform, claims)
+    names, course = _roles(context, claims), course_of(context)
+    keys = _own_keys(platform, claims, course) if course and names & {STUDENT, TUTOR} else ""
     with transaction.atomic():
         account, _new = Account.objects.select_for_update().get_or_create(
             username=account_name(platform, claims["sub"]),
             defaults={"password": make_password(None)},
         )
         if not account.is_active:
-            raise SettingError(_("Your account is locked. Ask your administrator."))
+            raise SettingError(_(LOCKED))
         revoke(_same_course(context).filter(account=account).exclude(name__in=names))
         for name in names:
             grant, _new = Grant.objects.update_or_create(
@@ -57,7 +59,7 @@ def admit(platform: Platform, claims: Claims) -> tuple[Account, Context, set[str
                 name=name,
                 defaults={"until": timezone.now() + LASTS},
             )
-            _give_role(grant, course, keys if name == STUDENT else "")
+            _give_role(grant, course, keys if name in (STUDENT, TUTOR) else "")
     return account, context, names
 
 
@@ -79,17 +81,37 @@ def hand_over(context: Context, uploader: Account, course: StoredCourse) -> None
 
 
 def follow_roster(context: Context, members: Iterable[Mapping[str, Any]]) -> None:
-    """End the roles that the roster has shown before, and shows no longer."""
+    """End the roles that the roster has shown before, and shows no longer.
+
+    Moodle's roster also tells a teacher from a tutor: it lists only those who may edit the course
+    as instructors, and tutors as learners.
+    """
     listed = {
         (account_name(context.platform, str(member.get("user_id"))), name)
         for member in members
         for name in read.roles_of(member.get("roles"))
     }
     grants = Grant.objects.filter(context=context)
+    if context.platform.kind == MOODLE:
+        editors = {account for account, name in listed if name == TEACHER}
+        cache.set(_editors_key(context), editors, LASTS.total_seconds())
+        _promote(context, editors)
+        listed |= {(account, TUTOR) for account, name in listed if name == STUDENT}
     held = grants.values_list("pk", "account__username", "name")
     shown = [pk for pk, account, name in held if (account, name) in listed]
     revoke(grants.filter(listed=True).exclude(pk__in=shown))
     grants.filter(pk__in=shown).update(listed=True)
+
+
+def editors_of(context: Context) -> set[str] | None:
+    """The accounts that may edit the course in Moodle. None until its roster has been read."""
+    editors: set[str] | None = cache.get(_editors_key(context))
+    return editors
+
+
+def trouble_key(platform: Platform) -> str:
+    """Where the cache holds why the platform's roster service last failed."""
+    return f"roster-trouble:{platform.pk}"
 
 
 def forget_expired() -> None:
@@ -100,7 +122,37 @@ def forget_expired() -> None:
         model.objects.filter(until__lt=now).delete()
     launched = Account.objects.filter(username__startswith=_PREFIX, date_joined__lt=now - LASTS)
     ordinary = launched.filter(is_active=True, is_superuser=False, may_upload=False)
-    ordinary.filter(grants=None, roles=None, saved=None, tokens=None, identities=None).delete()
+    idle = ordinary.filter(grants=None, roles=None, saved=None, identities=None)
+    idle.exclude(tokens__revoked=False).delete()
+
+
+def _editors_key(context: Context) -> str:
+    return f"editors:{context.pk}"
+
+
+def _roles(context: Context, claims: Claims) -> set[str]:
+    """The launch's roles. Moodle calls tutors instructors too, so that needs the roster's word."""
+    given = claims[f"{CLAIM}roles"]
+    names = read.roles_of(given)
+    if context.platform.kind != MOODLE or TEACHER not in names or read.SITE_ADMINISTRATOR in given:
+        return names
+    edits = account_name(context.platform, claims["sub"]) in (editors_of(context) or ())
+    return names if edits else names - {TEACHER} | {TUTOR}
+
+
+def _promote(context: Context, editors: set[str]) -> None:
+    course = course_of(context)
+    with transaction.atomic():
+        tutors = Grant.objects.filter(context=context, name=TUTOR, account__username__in=editors)
+        for tutor in tutors:
+            grant, _new = Grant.objects.update_or_create(
+                account=tutor.account,
+                context=context,
+                name=TEACHER,
+                defaults={"until": tutor.until},
+            )
+            _give_role(grant, course, "")
+        revoke(tutors)
 
 
 def _context(platform: Platform, claims: Claims) -> Context:
@@ -141,8 +193,8 @@ def _give_role(grant: Grant, course: StoredCourse | None, keys: str) -> None:
         Role.objects.filter(pk=before.pk, grants=None).delete()
 
 
-def _student_keys(platform: Platform, claims: Claims, course: StoredCourse) -> str:
-    """The first of the student's keys that is in the course's data, or "" if none is."""
+def _own_keys(platform: Platform, claims: Claims, course: StoredCourse) -> str:
+    """The first of the person's keys that is in the course's data, or "" if none is."""
     pseudonyms, data = warehouse().pseudonyms(course.source), OpenCourse.of(course.id).course.data
     keys = [student_key(pseudonyms, *pair) for pair in read.identities(platform.kind, claims)]
     found = [(key, person) for key in keys if (person := person_with(data, [key])) is not None]

@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from django.contrib import messages
+from django.core.cache import cache
 from django.db import IntegrityError, transaction
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -57,6 +58,7 @@ def platforms(request: Request) -> HttpResponse:
         400 if shown["problem"] else 200,
         platforms=Platform.objects.order_by("source"),
         kinds=KINDS,
+        roster_trouble=lambda platform: cache.get(grants.trouble_key(platform)),
         canvas_fields=CANVAS_FIELDS,
         **shown,
     )

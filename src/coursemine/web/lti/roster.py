@@ -10,6 +10,7 @@ from concurrent.futures import CancelledError
 from typing import Any
 
 from django.core.cache import cache
+from django.urls import reverse
 from filelock import FileLock
 from jwcrypto.jwk import JWK
 from pylti1p3.exception import LtiException
@@ -21,20 +22,21 @@ from coursemine.api.lms_course import take_class_list
 from coursemine.api.roster import Roster
 from coursemine.atomic import write_private
 from coursemine.errors import CoursemineError
+from coursemine.language import _
 from coursemine.web import background
 from coursemine.web.config import current
 from coursemine.web.lti import grants
 from coursemine.web.lti.claims import roles_of
 from coursemine.web.lti.models import MOODLE, Context, Grant
-from coursemine.web.models import STUDENT, TEACHER
-from coursemine.web.sso.outgoing import Outgoing, not_understood
+from coursemine.web.models import STUDENT, TEACHER, TUTOR
+from coursemine.web.sso.outgoing import Outgoing, RemoteError, not_understood
 
 log = logging.getLogger("coursemine")
 
 Member = dict[str, Any]
 
 _MOST_SECONDS, _MOST_PAGES = 120, 2000
-_PAUSE_SECONDS = 600
+_PAUSE_SECONDS, _LAUNCH_WAITS_SECONDS = 600, 3
 
 
 class _Connector(ServiceConnector):
@@ -69,6 +71,17 @@ def members(context: Context) -> list[Member]:
             return [m for m in _pages(service) if m.get("status", "Active") == "Active"]
         except (LtiException, ValueError, KeyError, TypeError, AttributeError):
             raise not_understood(context.roster_url) from None
+        except RemoteError as error:
+            if platform.kind != MOODLE or error.status != 404:
+                raise
+            # Moodle fetches the tool's key to check the request, and fails without a word.
+            advice = _(
+                "Moodle answers so when it cannot fetch {address}. Its outgoing rules block "
+                "private addresses and unusual ports: check curlsecurityblockedhosts and "
+                "curlsecurityallowedport under Site administration → Security → HTTP security.",
+                address=current().address + reverse("lti-keys"),
+            )
+            raise RemoteError(f"{error} {advice}") from None
 
 
 def as_roster(context: Context, listed: list[Member]) -> Roster:
@@ -79,6 +92,7 @@ def refresh(context: Context) -> None:
     """Bring roles and the class list up to the platform's. Without its answer, they stay."""
     try:
         listed = members(context)
+        cache.delete(grants.trouble_key(context.platform))
         grants.follow_roster(context, listed)
         if course := grants.course_of(context):
             students = _students(context, listed)
@@ -88,13 +102,18 @@ def refresh(context: Context) -> None:
                 current().home, course.id, as_roster(context, students), with_tutors=tutors
             )
     except CoursemineError as error:
+        cache.set(grants.trouble_key(context.platform), str(error), None)
         log.warning("The roster of a course of %s was not used: %s", context.platform.source, error)
 
 
-def refresh_soon(context: Context) -> None:
-    """Refresh in the background, at most every ten minutes, so that no launch waits for it."""
+def refresh_soon(context: Context, *, wait: bool) -> None:
+    """Refresh in the background, at most every ten minutes.
+
+    A launch whose role depends on the answer may `wait` a moment for it.
+    """
     if cache.add(f"roster:{context.pk}", True, _PAUSE_SECONDS):
-        background.Task(background.ROSTERS, functools.partial(_refresh_in_thread, context))
+        task = background.Task(background.ROSTERS, functools.partial(_refresh_in_thread, context))
+        task.ended.wait(_LAUNCH_WAITS_SECONDS if wait else 0)
 
 
 @functools.cache
@@ -109,8 +128,8 @@ def _key_pair() -> tuple[str, str]:
 
 
 def _students(context: Context, listed: list[Member]) -> list[Member]:
-    """The listed learners, without those whom a launch has shown to be teachers."""
-    teaching = Grant.objects.filter(context=context, name=TEACHER)
+    """The listed learners, without those whom a launch has shown to be staff."""
+    teaching = Grant.objects.filter(context=context, name__in=(TEACHER, TUTOR))
     teachers = set(teaching.values_list("account__username", flat=True))
     return [
         member

@@ -13,8 +13,8 @@ from django.views.decorators.http import require_GET, require_POST
 from coursemine.errors import CoursemineError, SettingError
 from coursemine.language import _
 from coursemine.web.lti import grants, registration
-from coursemine.web.lti.models import Context
-from coursemine.web.models import DESIGNER, TEACHER, Account
+from coursemine.web.lti.models import MOODLE, Context
+from coursemine.web.models import DESIGNER, TEACHER, TUTOR, Account
 from coursemine.web.pages import page, told
 from coursemine.web.policy import Reader, Request
 from coursemine.web.sso import require_extra
@@ -65,7 +65,7 @@ def launch(request: Request) -> HttpResponse:
 
     account, context, roles = grants.admit(*handshake.checked(request))
     if context.roster_url:
-        roster.refresh_soon(context)
+        roster.refresh_soon(context, wait=TUTOR in roles and context.platform.kind == MOODLE)
     response = HttpResponseRedirect(_first_page(account, context, roles), status=303)
     auth.login(request, account)
     handshake.drop_state(request, response)
@@ -94,7 +94,7 @@ def _first_page(account: Account, context: Context, roles: set[str]) -> str:
     if not roles:
         raise SettingError(_("Your role in this course opens nothing in coursemine."))
     course = grants.course_of(context)
-    if course and TEACHER in roles:
+    if course and roles & {TEACHER, TUTOR}:
         return reverse("course", args=[course.id, "findings"])
     if course and DESIGNER in roles:
         return reverse("use", args=[course.id, "usage"])

@@ -124,7 +124,7 @@ def _account(provider: Provider, claims: dict[str, Any]) -> Account:
     identity = identity or Identity.objects.create(account=_signed_up(provider, claims), **key)
     account: Account = identity.account
     if not account.is_active:
-        raise SettingError(_("Your account is locked. Ask your administrator."))
+        raise SettingError(_(accounts.LOCKED))
     return account
 
 
