@@ -26,6 +26,7 @@ from coursemine.render.document import Exhibit, Table
 
 _MOST_SERIES = 6
 _MOST_POINTS = 10  # of each series, at which it is tested
+_MANY_ABSENT = 0.1
 _SMALLEST_GAP = 0.5  # standard deviations, between those who did most and least
 _COLUMNS = {"until done": str, "mean": float, "students marked": int}
 
@@ -53,8 +54,7 @@ class KeepingUp:
 @once
 def keeping_up(cohort: Cohort, outcome: Outcome) -> KeepingUp | None:
     """The work that told earliest how students would fare, if any did beyond chance."""
-    measures = [one for one in (passing(cohort, outcome), outcome) if one]
-    measures = measures[:1] if outcome.condition else measures
+    measures = _measures(cohort, outcome)
     work: list[tuple[Series | None, list[Item]]] = [(None, _common_work(cohort, outcome))]
     work += [(series, series.items) for series in find_series(cohort)[:_MOST_SERIES]]
     tested = []
@@ -71,6 +71,15 @@ def keeping_up(cohort: Cohort, outcome: Outcome) -> KeepingUp | None:
                 found.append(KeepingUp(series, counts, shown, later, p_value, searched))
                 break
     return min(found, key=_order, default=None)
+
+
+def _measures(cohort: Cohort, outcome: Outcome) -> list[Outcome]:
+    """What to test. Passes tell more than the marks themselves only where many have none."""
+    passed = passing(cohort, outcome)
+    if passed and outcome.condition:
+        return [passed]
+    absent = cohort.n - cohort.count_known(outcome.values, cohort.members)
+    return [passed, outcome] if passed and absent >= _MANY_ABSENT * cohort.n else [outcome]
 
 
 def _order(found: KeepingUp) -> tuple[float, float]:

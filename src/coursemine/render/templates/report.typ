@@ -39,16 +39,17 @@
 }
 
 #let finding(exhibit) = block(
-  breakable: false, spacing: 7pt, inset: 8pt, stroke: (left: 2.5pt + dark, rest: 0.5pt + line-colour),
-  grid(
-    columns: (1fr, 50mm), gutter: 4mm, align: horizon,
-    [
-      #heading(level: 2, exhibit.title)
-      #text(size: 9pt, exhibit.sentence)
-      #block(above: 6pt, width: 100%, fill: tint, inset: 4pt, text(size: 9pt)[*#report.to_try:* #exhibit.action])
-    ],
-    if exhibit.svg != none { chart(exhibit, width: 100%) },
-  ),
+  breakable: false, spacing: 6pt, inset: 7pt, stroke: (left: 2.5pt + dark, rest: 0.5pt + line-colour),
+  {
+    heading(level: 2, exhibit.title)
+    set text(size: 8.8pt)
+    set par(leading: 0.55em)
+    block(spacing: 6pt, grid(
+      columns: (1fr, 48mm), gutter: 4mm, align: horizon,
+      exhibit.sentence, if exhibit.svg != none { chart(exhibit, width: 100%) },
+    ))
+    block(above: 6pt, width: 100%, fill: tint, inset: 4pt)[*#report.to_try:* #exhibit.action]
+  },
 )
 
 #let point(exhibit) = {
@@ -75,8 +76,8 @@
 
 #grid(
   columns: (1fr,) * calc.max(report.figures.len(), 1), gutter: 3mm,
-  ..report.figures.map(((figure, caption)) => block(width: 100%, fill: tint, inset: 8pt, radius: 4pt)[
-    #text(size: 15pt, weight: "bold", fill: dark, figure) \ #text(fill: muted, caption)
+  ..report.figures.map(((figure, caption)) => block(width: 100%, fill: tint, inset: 6pt, radius: 4pt)[
+    #text(size: 13pt, weight: "bold", fill: dark, figure) \ #text(size: 8.5pt, fill: muted, caption)
   ]),
 )
 
