@@ -37,7 +37,7 @@ def plain_tables(courses):
         print(f"| {name} | {counted} | {rate(scenario, courses):.1%} |", flush=True)
 
 
-def main(which="terms", courses=200):
+def main(which="terms", courses=100):
     {"terms": realistic_terms, "tables": plain_tables}[which](int(courses))
 
 

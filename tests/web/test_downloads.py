@@ -27,7 +27,7 @@ _GERMAN = """<?xml version="1.0" encoding="UTF-8"?>
 def tables_on(page):
     """Each table that can be downloaded, as the page shows it, by the name of its files."""
     tables, before = {}, 0
-    for link in re.finditer(r'/download/(?!all\.)([^"?]*)\.csv', page.text):
+    for link in re.finditer(r'/download/(?!all\.|data\.)([^"?]*)\.csv', page.text):
         table = re.findall(r"<table>.*?</table>", page.text[before : link.start()], re.DOTALL)[-1]
         tables[link[1]], before = (
             [

@@ -14,7 +14,7 @@ _DEPTH = 2  # of dividing in two
 _ROUNDS = 25
 # Of two timetables, the activities exclude each other: their mean correlation lies below this, and
 # so many standard errors below zero.
-_APART, _SURE = -0.03, 2
+_APART, _SURE = -0.03, 6
 _ALIKE = 0.25  # more than half: so many students are on the same side as in a named group
 _ELSEWHERE = 0.2  # an activity is not for a group that uses it this much less than another does
 
@@ -84,8 +84,9 @@ def _second_timetable(did: Values) -> Mask | None:
         return None
     pairs = max(1, int(known[one].sum(axis=0) @ known[other].sum(axis=0)))
     correlation = scores[one].sum(axis=0) @ scores[other].sum(axis=0) / pairs
-    # The search for the contrast finds about one standard error for every three activities by luck.
-    if correlation > min(_APART, -(_SURE + telling.sum() / 3) / np.sqrt(pairs)):
+    # The more activities the search for the contrast picks, the more it finds by luck.
+    sure = max(_SURE, 2 + telling.sum() / 3)
+    if correlation > min(_APART, -sure / np.sqrt(pairs)):
         return None
     leaning = weights @ beyond_keenness / (weights**2 @ known).clip(weights @ weights / 4)
     second = leaning > 0
