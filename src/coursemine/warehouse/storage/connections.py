@@ -29,6 +29,9 @@ class Connection:
     secret_env: str | None = None
     secret_file: str | None = None
     saved_secret: str | None = field(default=None, repr=False)
+    # The user name of a teacher who connects with their own login. The password is never saved.
+    login: str | None = None
+    password: str | None = field(default=None, repr=False)
 
     @property
     def variable(self) -> str:
@@ -36,6 +39,8 @@ class Connection:
 
     def secret(self) -> str | None:
         """The password or token."""
+        if self.password:
+            return self.password
         if self.secret_file:
             return _read_secret(Path(self.secret_file))
         if self.secret_env and self.secret_env not in os.environ:
@@ -54,6 +59,8 @@ class SyncStatus:
     last_attempt: datetime | None = None
     last_success: datetime | None = None
     error: str | None = None
+    # The error is that the site did not accept a teacher's name and password.
+    login_refused: bool = False
     courses: int = 0
     changed: int = 0
     seconds: float = 0.0
@@ -76,7 +83,8 @@ def load(home: Home) -> dict[str, Connection]:
 
 
 def save(home: Home, connections: dict[str, Connection]) -> None:
-    write_private(home.connections, json.dumps([asdict(c) for c in connections.values()], indent=1))
+    rows = [{k: v for k, v in asdict(c).items() if k != "password"} for c in connections.values()]
+    write_private(home.connections, json.dumps(rows, indent=1))
 
 
 def put(home: Home, connection: Connection) -> None:

@@ -65,7 +65,6 @@ def read_courses(
     service: Service,
     wanted: Callable[[int, str], bool],
     fail: Fail,
-    reader: "Callable[[dict[str, Any]], Course] | None" = None,
 ) -> Iterator[Records]:
     """Each wanted course that the token's owner teaches. `fail` is told of one with odd answers."""
     for course in service.call("core_enrol_get_users_courses", userid=service.user):
@@ -73,7 +72,7 @@ def read_courses(
             continue
         name = records.title(course["fullname"])
         try:
-            reading = reader(course) if reader else Course(service, course)
+            reading = Course(service, course)
             found = reading.records() if reading.is_taught else None
         except RefusalError as refusal:
             log.warning("%s %s", _("“{course}” was passed over.", course=name), refusal)

@@ -1,0 +1,92 @@
+"""A teacher's own Moodle login as a connection. Its password is held in memory only."""
+
+import ipaddress
+import os
+import re
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, suppress
+from dataclasses import replace
+from urllib.parse import urlsplit
+
+from coursemine.errors import SettingError
+from coursemine.language import _
+from coursemine.sources.platforms.moodle.site import taught
+from coursemine.sources.platforms.moodle.site.login import Login, signed_in
+from coursemine.sources.platforms.moodle.site.records import title
+from coursemine.warehouse.storage.connections import Connection
+
+VARIABLE = "COURSEMINE_PASSWORD"
+# The pages whose address a teacher may copy from their browser.
+_PAGE = re.compile(r"/(my|login|course|mod|user|grade|report)(/.*)?$|/index\.php$")
+Ask = Callable[[Connection], str]
+
+
+def site_address(typed: str) -> str:
+    """The address of Moodle's front page, from that of any of its usual pages."""
+    typed = typed.strip()
+    try:
+        parts = urlsplit(typed if "://" in typed else f"https://{typed}")
+        parts.port  # noqa: B018 (a port that is no number raises here)
+    except ValueError:
+        parts = urlsplit("")
+    # Libraries disagree on where the host is in an address with these signs.
+    if (
+        not parts.hostname
+        or parts.scheme not in ("https", "http")
+        or set(parts.netloc) & set("@\\ ")
+    ):
+        problem = _("Give the address of your Moodle, such as https://moodle.example.edu.")
+        raise SettingError(problem)
+    if parts.scheme == "http" and not is_local(parts.hostname):
+        raise SettingError(_("Over http, others could read your password. Use https."))
+    place = parts.netloc.lower().removesuffix(":443" if parts.scheme == "https" else ":80")
+    return f"{parts.scheme}://{place}{_PAGE.sub('', parts.path).rstrip('/')}"
+
+
+def is_local(host: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"
+
+
+def with_passwords(chosen: Sequence[Connection], password: str | Ask | None) -> list[Connection]:
+    """The connections, with the passwords of those logins that have no secret of their own.
+
+    `password` is the password, or asks for it. One that is given or in the environment is used
+    only if a single account needs one, so that it cannot reach another site.
+    """
+    needing = {(c.url, c.login): c for c in chosen if _needs_password(c)}
+    given = password if isinstance(password, str) else os.environ.get(VARIABLE)
+    known: dict[tuple[str, str | None], str] = {}
+    if given and len(needing) == 1:
+        known = dict.fromkeys(needing, given)
+    elif callable(password):
+        known = {account: password(connection) for account, connection in needing.items()}
+    return [replace(c, password=known.get((c.url, c.login), c.password)) for c in chosen]
+
+
+def courses_of(url: str, user: str, password: str) -> dict[str, str]:
+    """The names of the courses that this login teaches, by Moodle's id."""
+    with signed_in(site_address(url), user, password) as session:
+        found = {str(one["id"]): title(one["fullname"]) for one in taught.courses(session)}
+    if not found:
+        raise SettingError(_("{user} teaches no course on this site.", user=user))
+    return found
+
+
+def session_of(connection: Connection) -> AbstractContextManager[Login]:
+    assert connection.login
+    if not (password := connection.secret()):
+        problem = _(
+            "This connection needs the Moodle password of {user}.\n"
+            "Sync it by itself, and type the password or put it into {name}.",
+            user=connection.login,
+            name=VARIABLE,
+        )
+        raise SettingError(problem)
+    return signed_in(site_address(connection.url), connection.login, password)
+
+
+def _needs_password(connection: Connection) -> bool:
+    named = connection.password or connection.secret_file or connection.secret_env
+    return bool(connection.login and not (named or os.environ.get(connection.variable)))
