@@ -205,8 +205,7 @@ def test_the_roster_does_not_overrule_the_teacher(site, new_campus, people):
     campus = new_campus("other")
     campus.enrol(people[1:])
     teacher, address = campus.enter()
-    key = warehouse().pseudonyms(campus.source).of(str(people[1][0]))
-    course_id = confirm(teacher, send(teacher, site.files(), address), staff=f"id:{key}")
+    course_id = confirm(teacher, send(teacher, site.files(), address), staff=f"id:{people[1][0]}")
     assert warehouse().course(course_id).population.n == len(people) - 2
 
 

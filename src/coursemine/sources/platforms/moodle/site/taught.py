@@ -3,6 +3,7 @@
 import io
 import logging
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -84,7 +85,7 @@ class TaughtCourse(web.Course):
         if not due or module["modname"] not in ("assign", "quiz"):
             return due
         has_overrides = self._has_overrides(module)
-        if module["modname"] == "assign" and self._read_own_dates(module, has_overrides):
+        if module["modname"] == "assign" and self._read_own_dates(module, due, has_overrides):
             return due
         if module["modname"] == "quiz" and not has_overrides:
             return due
@@ -99,7 +100,7 @@ class TaughtCourse(web.Course):
         except PageError:
             return True
 
-    def _read_own_dates(self, module: dict[str, Any], has_overrides: bool) -> bool:
+    def _read_own_dates(self, module: dict[str, Any], due: int, has_overrides: bool) -> bool:
         """Note the due dates of an assignment's single students. Whether all are known."""
         flags = self._if_given("mod_assign_get_user_flags", assignmentids=[module["instance"]])
         self._overrides += [
@@ -108,16 +109,19 @@ class TaughtCourse(web.Course):
             for own in assignment["userflags"]
             if own["extensionduedate"]
         ]
+
+        def own_date(user: int) -> int | None:
+            asked = {"assignid": module["instance"], "userid": user}
+            return self._if_given("mod_assign_get_participant", **asked).get("duedate")
+
         students = sorted(self._students & self._active) if has_overrides else []
-        dates = {
-            user: self._if_given(
-                "mod_assign_get_participant", assignid=module["instance"], userid=user
-            ).get("duedate")
-            for user in students
-        }
+        with ThreadPoolExecutor(web.CALLS_AT_ONCE) as pool:
+            dates = dict(zip(students, pool.map(own_date, students), strict=True))
         # Moodle refuses those who cannot open the assignment. Nothing is due from them.
-        self._overrides += [(module["id"], user, None, due or 0, 0) for user, due in dates.items()]
-        return bool(flags) and (not dates or any(due is not None for due in dates.values()))
+        self._overrides += [
+            (module["id"], user, None, own or 0, 0) for user, own in dates.items() if own != due
+        ]
+        return bool(flags) and (not dates or any(own is not None for own in dates.values()))
 
     def _posts(self, function: str) -> dict[str, pl.DataFrame]:
         self._tell(_("forums"))

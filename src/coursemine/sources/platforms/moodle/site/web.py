@@ -30,7 +30,7 @@ _REQUIRED = (
     "core_enrol_get_enrolled_users",
     "core_course_get_contents",
 )
-_CALLS_AT_ONCE = 4
+CALLS_AT_ONCE = 4
 _ONLY_ACTIVE = [{"name": "onlyactive", "value": 1}, {"name": "userfields", "value": "id,roles"}]
 # Moodle tells nothing about such accounts.
 _CLOSED_ACCOUNT = ("suspended", "usernotconfirmed", "userdeleted", "invaliduser")
@@ -222,7 +222,7 @@ class Course:
             self._unknown |= {(module, user) for module in modules}
             return user, {}
 
-        with ThreadPoolExecutor(_CALLS_AT_ONCE) as pool:
+        with ThreadPoolExecutor(CALLS_AT_ONCE) as pool:
             return list(pool.map(ask, sorted(self._students)))
 
     def _attempts(self, function: str) -> dict[str, pl.DataFrame]:
