@@ -41,7 +41,7 @@ def of_stored(
     store: Store, course: StoredCourse, given: "Roster | None"
 ) -> tuple["Roster", Pseudonyms]:
     if not given and (connection := connection_of(store, course)):
-        given = _connected(connection, course)
+        given = connected(connection, course)
     if not given:
         raise no_names()
     return given, store.pseudonyms(course.source)
@@ -56,7 +56,7 @@ def connection_of(store: Store, course: StoredCourse) -> connections.Connection 
     return next((one for one in known if one.source == course.source), None)
 
 
-def _connected(connection: connections.Connection, course: StoredCourse) -> "Roster":
+def connected(connection: connections.Connection, course: StoredCourse) -> "Roster":
     """Those whom the platform now lists in this course.
 
     The stored ids will not do: an upload could add any, and so learn the names of a whole site.

@@ -37,6 +37,7 @@ from coursemine.warehouse.storage.store import Store
 
 if TYPE_CHECKING:
     from coursemine.api.course import Course
+    from coursemine.api.login import Ask
     from coursemine.warehouse.ingest.importing import Imported
 
 
@@ -206,15 +207,19 @@ class Warehouse:
         secret_file: File | None = None,
         allow_http: bool = False,
         verify: bool = True,
+        login: str | None = None,
+        password: "str | Ask | None" = None,
     ) -> Connection:
-        """Register a Moodle database or web service.
+        """Register a Moodle database, a web service, or the `login` of a teacher.
 
         Its source is by default the one that has the site's students already, or else `name`.
+        A login's `password` is only tried, and never stored.
         """
+        from coursemine.api.login import site_address, with_passwords
         from coursemine.api.syncing import register, split_secret, try_out
         from coursemine.sources import ReadOptions
 
-        address, secret = split_secret(url, allow_http=allow_http)
+        address, secret = split_secret(site_address(url) if login else url, allow_http=allow_http)
         connection = Connection(
             name=_checked_name(name),
             url=address,
@@ -226,19 +231,26 @@ class Warehouse:
             secret_env=secret_env,
             secret_file=str(Path(secret_file).absolute()) if secret_file else None,
             saved_secret=secret,
+            login=login or None,
         )
         if verify:
-            try_out(connection)
+            try_out(*with_passwords([connection], password))
         return register(self._store, connection)
 
-    def sync(self, *connection_names: str) -> list[SyncStatus]:
-        """Bring these connections, or all, up to date. One that fails has an `error`."""
+    def sync(self, *connection_names: str, password: "str | Ask | None" = None) -> list[SyncStatus]:
+        """Bring these connections, or all, up to date. One that fails has an `error`.
+
+        `password` is that of a teacher's login, or a function that asks for it.
+        """
         from coursemine.api import syncing
+        from coursemine.api.login import with_passwords
 
         chosen = connections.chosen(self._store.home, connection_names)
         if not chosen:
             raise connections.none_yet()
-        return [syncing.sync(self._store, connection) for connection in chosen]
+        return [
+            syncing.sync(self._store, connection) for connection in with_passwords(chosen, password)
+        ]
 
     def sync_status(self, *connection_names: str) -> list[SyncStatus]:
         """How the last sync of these connections, or of all, went."""

@@ -5,7 +5,7 @@ A snapshot replaces what is stored of the site's present state. The history from
 
 import logging
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -28,6 +28,7 @@ from coursemine.language import _
 from coursemine.warehouse.erasure.erasing import KEPT_OUT
 from coursemine.warehouse.erasure.forgotten import Forgotten, without
 from coursemine.warehouse.erasure.retention import Retention
+from coursemine.warehouse.ingest.importing import joined
 from coursemine.warehouse.ingest.sites import KnownPeople, copies, shared_sources
 from coursemine.warehouse.storage.catalogue import StoredCourse, latest_last
 from coursemine.warehouse.storage.change import Change
@@ -49,6 +50,8 @@ class Arrival:
     lms_id: str
     name: str
     snapshot: Callable[[], Snapshot]
+    # Fetched with it, such as its log. Where the two disagree, the snapshot is right.
+    downloads: Sequence[CourseData] = ()
 
 
 @dataclass(frozen=True)
@@ -169,17 +172,21 @@ class Sync:
         if self._known:
             self._known.require_same_site([snapshot])
         try:
-            return self._write(course, snapshot)
+            return self._write(course, snapshot, arrival.downloads)
         except (WarehouseError, OSError, MemoryError):
             raise
         except Exception as error:
             return _Outcome(course, failure=_failure(arrival.name, error))
 
-    def _write(self, course: StoredCourse, snapshot: Snapshot) -> _Outcome:
+    def _write(
+        self, course: StoredCourse, snapshot: Snapshot, downloads: Sequence[CourseData]
+    ) -> _Outcome:
         old, stored = course, self._change.store.state(course) if course.revision else None
         before = stored.data if stored else None
         data: CourseData = snapshot
-        if before:
+        if downloads:
+            data = _updated(joined(downloads, stored, course.settings.timezone), snapshot)
+        elif before:
             zone = before.timezone or course.settings.timezone
             kept = replace(before, timezone=zone)
             data = _updated(Snapshot.of(kept) if course.synced else kept, snapshot)
@@ -301,12 +308,14 @@ class _Pairs:
             right_on=_WHAT,
             how="semi",
         )
+        logged = logged.filter(~_ACTION.is_in(schema.STATES))
+        if snapshot.covered is not None:  # web services do not say who handed in a group's work
+            own = self._stored.events.filter(action="submitted")
+            own = own.select(own_person="person", own_activity="activity")
+            teams = deeds.filter(action="team_submitted")
+            logged = pl.concat([logged, teams.join(own, on=own.columns, how="semi")])
         return (
-            snapshot.events.join(
-                logged.filter(~_ACTION.is_in(schema.STATES)),
-                on=[*_WHAT, "time"],
-                how="anti",
-            )
+            snapshot.events.join(logged, on=[*_WHAT, "time"], how="anti")
             if snapshot.deeds.height
             else snapshot.events
         )
