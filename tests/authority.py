@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 
-def secured(server, folder, *, days=1, address="127.0.0.1"):
-    """Make a server speak https. Returns the file of the authority that vouches for it."""
+def issue(folder, *, days=1, address="127.0.0.1"):
+    """Two files: a new authority, and a server's certificate with its key."""
     x509 = pytest.importorskip("cryptography.x509")
     from cryptography.hazmat.primitives import hashes, serialization
     from cryptography.hazmat.primitives.asymmetric import ec
@@ -38,6 +38,12 @@ def secured(server, folder, *, days=1, address="127.0.0.1"):
         certificate("authority", signer, 1, x509.BasicConstraints(True, 0), signs)
     )
     chain.write_bytes(certificate("server", own, days, names) + secret)
+    return authority, chain
+
+
+def secured(server, folder, **certificate):
+    """Make a server speak https. Returns the file of the authority that vouches for it."""
+    authority, chain = issue(folder, **certificate)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(chain)
     server.socket = context.wrap_socket(server.socket, server_side=True)

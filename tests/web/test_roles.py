@@ -32,7 +32,9 @@ def test_each_starts_on_a_page_made_for_them(site, who, told):
 @pytest.mark.parametrize("topic", MASKED)
 def test_a_designer_gets_no_mark_and_no_filter(site, topic):
     client, address = site.client("designer"), f"/courses/{site.java.id}/use/{topic}"
-    assert not re.search(r"\bExam\b|passed|\bmark", text_of(client.get(f"{address}/")))
+    # A question's rounded facility is for designers too.
+    shown = text_of(client.get(f"{address}/")).replace("Share of the marks earned", "")
+    assert not re.search(r"\bExam\b|passed|\bmark", shown)
     for form in (f"{address}/", f"{address}/download/all.csv", f"/api/v1{address}"):
         assert client.get(form).status_code == 200
         for query in ("where=passed:Exam", "until=2009-11-01", "include_inactive=on"):

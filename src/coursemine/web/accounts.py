@@ -59,6 +59,8 @@ def admit_owner(admitted: bool) -> None:
 
 def named(name: str) -> Account | None:
     """The account of this name, in whatever capitals. Of two such, the one spelt exactly so."""
+    if "\0" in name:  # PostgreSQL refuses to look for it
+        return None
     accounts = Account.objects.exclude(username=OWNER)
     if exact := accounts.filter(username=name).first():
         return exact
@@ -191,13 +193,16 @@ def digest(token: str) -> str:
 def sign_in(request: Request) -> HttpResponse:
     if request.method != "POST" or not current().accounts:
         return page(request, "sign_in.html", problem=None)
-    name, password = request.POST.get("username", "").strip(), request.POST.get("password", "")
+    name, password = (
+        request.POST.get("username", "")[:1000].strip(),
+        request.POST.get("password", ""),
+    )
     by_name = "tries:name:" + hashlib.sha256(_folded(name).encode()).hexdigest()
     by_address = f"tries:address:{request.META.get('REMOTE_ADDR')}"
     if not (_may_try(by_address, TRIES_BY_ADDRESS) and _may_try(by_name, TRIES_BY_NAME)):
         wait = _("Too many attempts. Wait {minutes} minutes, and try again.", minutes=PAUSE_MINUTES)
         return page(request, "sign_in.html", 429, problem=wait)
-    account = named(name) if "\0" not in name else None
+    account = named(name)
     # Without an account this takes as long, so the time does not tell which names exist.
     is_right = account.check_password(password) if account else check_password(password, "!")
     if not (account and is_right):
