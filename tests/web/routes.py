@@ -34,6 +34,7 @@ ROUTES = {
     "help": ("/help/", SIGNED_IN),
     "courses-api": ("/api/v1/courses", SIGNED_IN),
     "upload": ("/upload/", TEACHERS),
+    "moodle-login": ("/moodle/", set()),  # a shared server never asks for the password
     "examples": ("/examples/", TEACHERS),
     "cancel": ("/cancel/", SIGNED_IN),
     "upload-status": ("/upload/none/", TEACHERS),
@@ -52,6 +53,8 @@ ROUTES = {
     "institution-refresh": ("/institution/refresh/", {"provider"}),
     **with_data("sql", "/manage/sql/", ADMINISTRATOR, "?query=SELECT+1"),
     "who": ("/courses/{java}/who/", TEACHER),
+    "names": ("/courses/{java}/names/", TEACHER),
+    "student": ("/courses/{java}/student/none/", TEACHER),
     "lti-login": ("/lti/login/", EVERYONE),
     "lti-launch": ("/lti/launch/", EVERYONE),
     "lti-keys": ("/lti/keys/", EVERYONE),

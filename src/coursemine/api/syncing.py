@@ -1,6 +1,5 @@
 """Connections to Moodle: registering one, and bringing the warehouse up to date from it."""
 
-import ipaddress
 import logging
 import re
 import time
@@ -14,12 +13,15 @@ from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 import polars as pl
 
+from coursemine.api import login
 from coursemine.course.pseudonyms import Pseudonyms, Remembering
 from coursemine.errors import CoursemineError, InputError, SettingError, WarehouseError
 from coursemine.language import _
-from coursemine.sources.platforms.moodle.site import records, server, service, web
+from coursemine.sources import ReadOptions
+from coursemine.sources.platforms.moodle.site import records, server, service, taught, web
 from coursemine.sources.platforms.moodle.site.database import Database, Progress
 from coursemine.sources.platforms.moodle.site.log_table import Bookmark
+from coursemine.sources.platforms.moodle.site.login import LoginError
 from coursemine.sources.platforms.moodle.site.snapshot import snapshot
 from coursemine.warehouse.erasure import erasing, retention
 from coursemine.warehouse.ingest import sites
@@ -49,13 +51,13 @@ def split_secret(url: str, *, allow_http: bool) -> tuple[str, str | None]:
     broken = "@" in parts.path + parts.fragment + parts.query.partition("=")[0]
     if broken or parts.scheme not in (*server.SCHEMES, "https", "http"):
         raise _bad_address()
-    if parts.scheme == "http" and not allow_http and not _is_local(parts.hostname or ""):
+    if parts.scheme == "http" and not allow_http and not login.is_local(parts.hostname or ""):
         raise _plain_http()
     options = dict(parse_qsl(parts.query))
     secrets = [options.pop(name, None) for name in _SECRET_OPTIONS]
-    login, at, place = parts.netloc.rpartition("@")
+    account, at, place = parts.netloc.rpartition("@")
     query = f"?{urlencode(options)}" if options and parts.scheme in server.SCHEMES else ""
-    address = f"{parts.scheme}://{login.partition(':')[0]}{at}{place}{parts.path}{query}"
+    address = f"{parts.scheme}://{account.partition(':')[0]}{at}{place}{parts.path}{query}"
     return address, next(filter(None, [unquote(parts.password or ""), *secrets]), None)
 
 
@@ -79,12 +81,20 @@ def database_of(connection: Connection) -> Iterator[Database]:
 
 @contextmanager
 def services_of(connection: Connection) -> Iterator[service.Service]:
-    with service.connected(connection.url, _token(connection)) as link:
+    with ExitStack() as opened:
+        if connection.login:
+            link = opened.enter_context(login.session_of(connection)).service
+        else:
+            link = opened.enter_context(service.connected(connection.url, _token(connection)))
         web.require_functions(link)
         yield link
 
 
 def try_out(connection: Connection) -> None:
+    if connection.login:
+        with login.session_of(connection) as session:
+            session.open()
+            return
     if not is_database(connection):
         with services_of(connection):
             return
@@ -117,12 +127,6 @@ def _token(connection: Connection) -> str:
     raise SettingError(problem)
 
 
-def _is_local(host: str) -> bool:
-    with suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host == "localhost"
-
-
 def _bad_address() -> SettingError:
     return SettingError(
         _(
@@ -144,6 +148,7 @@ def _plain_http() -> SettingError:
 
 def status(catalogue: Catalogue, connection: Connection) -> SyncStatus:
     kind = "database" if is_database(connection) else "web services"
+    kind = "login" if connection.login else kind
     known = {"connection": connection.name, "source": connection.source, "kind": kind}
     return SyncStatus(**catalogue.get("sync status", connection.name, {}) | known)
 
@@ -154,7 +159,8 @@ def sync(store: Store, connection: Connection) -> SyncStatus:
     A failure changes no course, and is told in the status.
     """
     with store.catalogue() as view:
-        attempt = replace(status(view, connection), last_attempt=_now(), changed=0, failures=())
+        last = status(view, connection)
+    attempt = replace(last, last_attempt=_now(), changed=0, failures=(), login_refused=False)
     started = time.monotonic()
     try:
         store.pseudonyms(connection.source)  # the key must be in place before any file is written
@@ -175,7 +181,8 @@ def sync(store: Store, connection: Connection) -> SyncStatus:
             change.catalogue.set("sync status", connection.name, asdict(done))
         return done
     except CoursemineError as error:
-        failed = replace(attempt, error=_without_secret(str(error), connection))
+        told = _without_secret(str(error), connection)
+        failed = replace(attempt, error=told, login_refused=isinstance(error, LoginError))
     with suppress(WarehouseError), store.change() as change:  # the disk may be full
         change.catalogue.set("sync status", connection.name, asdict(failed))
     return failed
@@ -186,7 +193,9 @@ def _current(change: Change, connection: Connection) -> Connection:
 
     It may have been forgotten while this sync awaited its turn.
     """
-    (connection,) = connections.chosen(change.store.home, [connection.name])
+    (stored,) = connections.chosen(change.store.home, [connection.name])
+    is_same = (stored.url, stored.login) == (connection.url, connection.login)
+    connection = replace(stored, password=connection.password if is_same else None)
     sources = sites.shared_sources(change.catalogue.courses())
     if connection.seeks_source and sources and connection.source not in sources:
         found = sites.source_of(change.store, _site(connection), change.key, connection.source)
@@ -221,7 +230,7 @@ def _read(change: Change, connection: Connection) -> tuple[int, Sync]:
     run = Sync(change, connection.name, pseudonyms, reads_log=reads_log, is_first=is_first)
     wanted = _Wanted(connection, run)
     read = _from_database if is_database(connection) else _from_web
-    courses = read(change, connection, run, wanted)
+    courses = (_from_login if connection.login else read)(change, connection, run, wanted)
     wanted.warn_of_unmet()
     return courses, run
 
@@ -269,6 +278,31 @@ def _from_web(change: Change, connection: Connection, run: Sync, wanted: "_Wante
     zone = connection.timezone or change.catalogue.timezone(connection.source)
     run.store(_arrivals(found, run.pseudonyms, zone))
     return len(found)
+
+
+def _from_login(change: Change, connection: Connection, run: Sync, wanted: "_Wanted") -> int:
+    """The web services give each course's present state, and its downloads the rest."""
+    count = 0
+    with login.session_of(connection) as session:
+        web.require_functions(session.service)
+        own = session.timezone
+        zone = connection.timezone or change.catalogue.timezone(connection.source) or own
+        options = ReadOptions(pseudonyms=run.pseudonyms, timezone=own or zone)
+        for course in taught.courses(session):
+            if not wanted(course["id"], course["shortname"]):
+                continue
+            try:
+                found = taught.TaughtCourse(session, course).records()
+                downloads = taught.downloads(session, found, options)
+            except (InputError, *records.ODD_DATA) as error:
+                run.fail(str(course["id"]), records.title(course["fullname"]), error)
+            else:
+                (arrival,) = _arrivals([found], run.pseudonyms, zone)
+                run.store([replace(arrival, downloads=downloads)])
+                count += 1
+    if not count and not run.failures:
+        log.warning(_("{user} teaches none of the chosen courses.", user=connection.login))
+    return count
 
 
 def _arrivals(

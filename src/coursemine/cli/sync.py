@@ -3,7 +3,9 @@
 import logging
 import re
 import signal
+import sys
 import time
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +18,7 @@ from coursemine.parameters import ALLOW_HTTP, PREFIX, SECRET_FILE
 
 if TYPE_CHECKING:
     from coursemine.api.warehouse import Warehouse
-    from coursemine.warehouse.storage.connections import SyncStatus
+    from coursemine.warehouse.storage.connections import Connection, SyncStatus
 
 _SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 
@@ -24,6 +26,12 @@ _SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 @click.command()
 @click.argument("name")
 @click.argument("url")
+@click.option(
+    "--login",
+    metavar="USER",
+    help="Connect as this teacher, log included. The password is asked for, or read from "
+    "COURSEMINE_PASSWORD, and is never stored.",
+)
 @option_of(PREFIX)
 @click.option(
     "--source",
@@ -48,21 +56,37 @@ _SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 @click.option("--verify/--no-verify", default=True, help="Try the connection out first.")
 @home_option
 def connect(name: str, url: str, home: Path | None, **options: Any) -> None:
-    """Register a Moodle database or web service.
+    """Register a Moodle site: a teacher's login, its database, or a web service.
 
     \b
+        coursemine connect uni https://moodle.example.edu --login ada
         coursemine connect uni mysql://reader@db.example.edu/moodle --secret-file password
         coursemine connect uni https://moodle.example.edu --secret-env MOODLE_TOKEN
     """
     from coursemine.api.syncing import is_database
     from coursemine.course.model import NO_LOG_IN_SERVICES
 
-    connection = opened(home).connect(name, url, **options)
+    connection = opened(home).connect(name, url, password=_ask, **options)
     click.echo(f"Registered {name}. Now run `coursemine sync`.")
     if connection.saved_secret:
         tell(["The secret is now in a private file, but your shell's history may still hold it."])
-    if not is_database(connection):
+    if not (is_database(connection) or connection.login):
         tell([NO_LOG_IN_SERVICES])
+
+
+def _ask(connection: "Connection") -> str:
+    return _password_of(f"{connection.login} at {connection.url}")
+
+
+@cache
+def _password_of(account: str) -> str:
+    """Asked for once, so that `--every` can go on by itself. Empty if nobody is there to ask."""
+    try:
+        return str(click.prompt(f"Moodle password of {account}", hide_input=True, err=True))
+    except click.Abort:
+        if sys.stdin.isatty():
+            raise
+        return ""
 
 
 def seconds(_context: click.Context, _option: click.Parameter, given: str | None) -> int | None:
@@ -91,7 +115,7 @@ def sync(names: tuple[str, ...], every: int | None, status: bool, home: Path | N
 
 
 def _sync_once(warehouse: "Warehouse", names: tuple[str, ...]) -> list[str]:
-    results = warehouse.sync(*names)
+    results = warehouse.sync(*names, password=_ask)
     for result in results:
         if not result.error:
             click.echo(_line(result))
@@ -104,6 +128,9 @@ def _keep_syncing(warehouse: "Warehouse", names: tuple[str, ...], seconds: int) 
     try:
         failures = _sync_once(warehouse, names)  # a wrong name or folder ends it here
         while True:
+            if any(last.login_refused for last in warehouse.sync_status(*names)):
+                # A wrong password, tried again and again, would lock the account.
+                raise InputError("\n".join(failures))
             for failure in failures:
                 log.warning(failure)
             time.sleep(seconds)

@@ -22,6 +22,7 @@ from coursemine.web.accounts import onward
 from coursemine.web.courses.opened import courses_of
 from coursemine.web.models import DESIGNER, ROLE_NAMES, STUDENT, TEACHER, Token
 from coursemine.web.models import SavedAnalysis as Saved
+from coursemine.web.moodle_login import logins
 from coursemine.web.pages import is_partial, page
 from coursemine.web.parameters import sent_id
 from coursemine.web.policy import ROUTES, Request, edits
@@ -44,7 +45,7 @@ def start(request: Request) -> HttpResponse:
             return redirect(others[0])
         if len(mine[STUDENT]) == 1 and not others:
             return redirect("progress", mine[STUDENT][0].id)
-    return page(request, "start.html", mine=mine, pinned=pinned, waiting=pending)
+    return page(request, "start.html", mine=mine, pinned=pinned, waiting=pending, logins=logins())
 
 
 def saved(request: Request) -> HttpResponse:

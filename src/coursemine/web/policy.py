@@ -111,6 +111,10 @@ def on_shared_server(_reader: Reader, _course: int | None) -> bool:
     return current().accounts
 
 
+def owns_the_server(reader: Reader, course: int | None) -> bool:
+    return signed_in(reader, course) and not current().accounts
+
+
 def sees_use(reader: Reader, course: int | None) -> bool:
     """Whether they may see use: without marks, without filters, and with small counts hidden."""
     return any(reader.has(role, course) for role in (TEACHER, DESIGNER, PROVIDER))
@@ -137,6 +141,7 @@ ROUTES: dict[str, Rule] = {
     **_all(anyone, "sign-in", "enter", "invitation", "language", "health", "openapi"),
     **_all(signed_in, "start", "sign-out", "account", "help", "saved", "courses-api"),
     **_all(signed_in, "cancel"),
+    **_all(owns_the_server, "moodle-login"),
     **_all(uploads, "upload", "examples"),
     **_all(follows_upload, "upload-status", "upload-cancel"),
     **_all(teaches, *_with_data("course"), "report", "settings"),

@@ -24,7 +24,7 @@ def serve(config: Config, announce: Callable[[str], None], *, demo: bool = False
     with _alone(config), listening(config) as listener:
         config = replace(config, port=listener.getsockname()[1])
         prepare(config)
-        from coursemine.web import accounts, background
+        from coursemine.web import accounts, background, moodle_login
         from coursemine.web.lti.grants import forget_expired
         from coursemine.web.upload.pending import discard_all, discard_old
         from coursemine.web.upload.views import load_demo
@@ -40,7 +40,9 @@ def serve(config: Config, announce: Callable[[str], None], *, demo: bool = False
         sys.setswitchinterval(0.001)
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         try:
-            background.start_chores(discard_old, forget_expired, names.forget_old)
+            background.start_chores(
+                discard_old, forget_expired, names.forget_old, moodle_login.forget_old
+            )
             announce(config.address + ("/" if config.accounts else f"/enter/{config.owner_token}/"))
             server.run()
         finally:

@@ -10,6 +10,7 @@ from coursemine.web.courses.limited import institution_page, of_institution, ref
 from coursemine.web.courses.settings import delete, settings_page
 from coursemine.web.courses.teacher import answer, report, topic_page
 from coursemine.web.manage import account_list, one_account, sources, sql, sql_page, stored_courses
+from coursemine.web.moodle_login import login_page
 from coursemine.web.upload.views import cancel, examples, status, upload
 
 COURSE = "courses/<int:course_id>/"
@@ -27,6 +28,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("help/", home.help_page, name="help"),
     path("health", home.health, name="health"),
     path("upload/", upload, name="upload"),
+    path("moodle/", login_page, name="moodle-login"),
     path("examples/", examples, name="examples"),
     path("upload/<slug:upload_id>/", status, name="upload-status"),
     path("upload/<slug:upload_id>/cancel/", cancel, name="upload-cancel"),

@@ -1,0 +1,189 @@
+"""A teacher's own login, against Moodle's recorded answers behind https."""
+
+import gzip
+import json
+import logging
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlsplit
+
+import pytest
+from click.testing import CliRunner
+
+from coursemine.api.login import site_address, with_passwords
+from coursemine.cli import main
+from coursemine.errors import InputError, SettingError
+from coursemine.sources.platforms.moodle.site import service
+from coursemine.warehouse.storage.connections import Connection
+from tests.authority import secured
+from tests.warehouse.expected import FORMAL, assert_true_to, stored_bytes
+from tests.warehouse.test_web_services import TOKEN, Recording
+
+PASSWORD = "pass wörd&more"
+FORM = '<input type="hidden" name="logintoken" value="once">'
+SETTINGS = r'M.cfg = {"sesskey":"key","usertimezone":"Europe\/Berlin"};'
+
+
+class Moodle(BaseHTTPRequestHandler):
+    """The login and the pages, as Moodle 5.0 answers. `answers` overrules them, by path."""
+
+    protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
+
+    def do_GET(self):
+        lms, address = self.server, urlsplit(self.path)
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
+        sent = dict(parse_qsl(body or address.query))
+        lms.requests.append((address.path, sent.copy()))
+        assert self.headers["User-Agent"].startswith("coursemine/")
+        given = lms.answers.get(f"{self.command} {address.path}")
+        status, headers, content = given.pop(0) if given else self.usual(address.path, sent)
+        content = json.dumps(content) if isinstance(content, dict | list) else content
+        content = content.encode() if isinstance(content, str) else content
+        self.send_response(status)
+        for name, value in {"Content-Length": len(content), **headers}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(content)
+
+    do_POST = do_GET  # noqa: N815
+
+    def usual(self, path, sent):
+        lms, is_right = self.server, sent.get("password") == PASSWORD
+        if path == service.ENDPOINT:
+            return 200, {}, lms.recording.answer(sent)
+        if path == "/login/token.php":
+            return 200, {}, {"token": TOKEN} if is_right else {"errorcode": "invalidlogin"}
+        if path == "/login/index.php" and is_right and sent["logintoken"] == "once":
+            return 303, {"Location": "/my/", "Set-Cookie": "MoodleSession=in; path=/"}, ""
+        if path == "/login/index.php":
+            return 200, {}, FORM
+        if self.headers["Cookie"] != "MoodleSession=in":
+            return 303, {"Location": "/login/index.php"}, ""
+        if path == "/report/log/index.php":
+            return 200, {"Content-Type": "text/csv"}, lms.log
+        return 200, {}, SETTINGS
+
+    def log_message(self, *_args):
+        pass
+
+
+@pytest.fixture
+def lms(moodle, tmp_path, monkeypatch):
+    folder = moodle / "moodle-5.0/formal-basics"
+    with ThreadingHTTPServer(("127.0.0.1", 0), Moodle) as server:
+        monkeypatch.setenv("SSL_CERT_FILE", str(secured(server, tmp_path)))
+        server.url = f"https://127.0.0.1:{server.server_port}"
+        server.recording, server.log = (
+            Recording(folder / "webservice", 2),
+            (folder / "log.csv").read_bytes(),
+        )
+        server.requests, server.answers = [], {}
+        reports = [{"id": 2, "options": [{"name": "reports", "available": True}]}]
+        server.recording.single["core_course_get_user_administration_options"] = {
+            "courses": reports
+        }
+        server.recording.single["mod_forum_get_forum_discussions"] = {"discussions": []}
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server
+        server.shutdown()
+
+
+def connect(warehouse, lms, password=PASSWORD, **options):
+    return warehouse.connect("uni", lms.url, login="teacher", password=password, **options)
+
+
+def with_password(lms):
+    return [path for path, sent in lms.requests if "password" in sent]
+
+
+def test_a_login_brings_the_log_and_a_refresh_what_is_new(lms, warehouse, truth, moodle, caplog):
+    caplog.set_level(logging.DEBUG)
+    whole = lms.log
+    lms.log = gzip.decompress((moodle / "moodle-5.0/midterm/formal-basics/log.csv.gz").read_bytes())
+    connect(warehouse, lms)
+    assert warehouse.sync(password=PASSWORD)[0].changed == 1
+    lms.log = whole
+    (status,) = warehouse.sync(password=PASSWORD)
+    assert (status.error, status.failures, status.changed) == (None, [], 1)
+    assert_true_to(warehouse, truth, truth["courses"][0])
+    assert warehouse.course(FORMAL).data.timezone == "Europe/Berlin"
+
+    assert set(with_password(lms)) == {"/login/token.php", "/login/index.php"}
+    assert lms.requests[-1] == ("/login/logout.php", {"sesskey": "key"})
+    kept = b"".join([*stored_bytes(warehouse), caplog.text.encode()])
+    for secret in (TOKEN, "wörd", json.dumps(PASSWORD)):
+        assert secret.encode() not in kept
+
+
+def test_a_course_without_its_log_is_not_stored(lms, warehouse):
+    lms.recording.single["core_course_get_contents"] = []
+    lms.answers["GET /report/log/index.php"] = [(200, {"Content-Type": "text/html"}, "Sorry")]
+    connect(warehouse, lms)
+    (failure,) = warehouse.sync(password=PASSWORD)[0].failures
+    assert "/report/log/index.php" in failure
+    assert not warehouse.stored()
+
+
+@pytest.mark.parametrize(
+    ("asked", "answer", "told", "sent"),
+    [
+        ("GET /login/index.php", (303, {"Location": "https://127.0.0.1:1/"}, ""), "sign-on", 0),
+        ("GET /login/index.php", (200, {}, "Welcome"), "no Moodle login form", 0),
+        ("POST /login/token.php", (200, {}, {"errorcode": "servicenotavailable"}), "mobile", 1),
+        ("POST /login/token.php", (200, {}, {"errorcode": "invalidlogin"}), "not accept", 1),
+        ("POST /login/token.php", (307, {"Location": "/other"}, ""), "HTTP 307", 1),
+        ("POST /login/index.php", (307, {"Location": "/other"}, ""), "another step", 2),
+    ],
+)
+def test_a_refusal_says_why_and_the_password_follows_no_redirect(
+    lms, warehouse, asked, answer, told, sent
+):
+    lms.answers[asked] = [answer]
+    with pytest.raises(InputError, match=told):
+        connect(warehouse, lms)
+    assert with_password(lms) == ["/login/token.php", "/login/index.php"][:sent]
+    assert not warehouse.sync_status()
+
+
+def test_a_busy_site_is_asked_again(lms, warehouse, monkeypatch):
+    monkeypatch.setattr(service, "PAUSE_SECONDS", 0.01)
+    lms.answers[f"POST {service.ENDPOINT}"] = [(503, {}, ""), (429, {}, "")]
+    assert connect(warehouse, lms).login == "teacher"
+
+
+def test_the_command_asks_for_the_password_and_never_repeats_a_wrong_one(lms, tmp_path):
+    def run(*words, **options):
+        return CliRunner().invoke(main, [*words, "--home", str(tmp_path / "home")], **options)
+
+    assert run("connect", "uni", lms.url, "--login", "teacher", input=PASSWORD).exit_code == 0
+    lms.requests.clear()
+    stopped = run("sync", "--every", "1s", env={"COURSEMINE_PASSWORD": "wrong"})
+    assert (stopped.exit_code, "did not accept" in stopped.output) == (2, True)
+    assert len(with_password(lms)) == 1
+
+
+def test_one_password_does_not_go_to_two_sites(monkeypatch):
+    monkeypatch.setenv("COURSEMINE_PASSWORD", PASSWORD)
+    two = [Connection(name=n, url=f"https://{n}.invalid", source=n, login="ada") for n in "ab"]
+    assert with_passwords(two[:1], None)[0].secret() == PASSWORD
+    assert [one.secret() for one in with_passwords(two, None)] == [None, None]
+    assert [one.secret() for one in with_passwords(two, lambda c: c.name)] == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "address"),
+    [
+        (" Moodle.invalid ", "https://moodle.invalid"),
+        ("https://uni.invalid:443/lms/course/view.php?id=2", "https://uni.invalid/lms"),
+        ("http://localhost:8080/my/", "http://localhost:8080"),
+        ("http://moodle.invalid", None),
+        ("https://ada:secret@moodle.invalid", None),
+        ("mysql://db.invalid/moodle", None),
+    ],
+)
+def test_the_address_of_any_page_will_do_but_only_over_https(typed, address):
+    if address:
+        assert site_address(typed) == address
+    else:
+        with pytest.raises(SettingError):
+            site_address(typed)
