@@ -41,7 +41,10 @@ def of_stored(
     store: Store, course: StoredCourse, given: "Roster | None"
 ) -> tuple["Roster", Pseudonyms]:
     if not given and (connection := connection_of(store, course)):
-        given = connected(connection, course)
+        from coursemine.api.login import with_passwords
+
+        known = with_passwords(list(connections.load(store.home).values()), None)
+        given = connected(next(one for one in known if one.name == connection.name), course)
     if not given:
         raise no_names()
     return given, store.pseudonyms(course.source)
