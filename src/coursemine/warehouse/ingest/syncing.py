@@ -385,7 +385,7 @@ class _Pairs:
         on_platform = pl.col("lms_id").is_not_null()
         gone = on_platform & ~pl.col("activity").is_in(list(self._activities.values()))
         return self._stored.activities.with_columns(
-            pl.when(~on_platform).then(pl.col("position", "opens")),
+            pl.when(~on_platform).then(pl.col("position", "section", "opens", "due")),
             state=pl.when(gone)
             .then(pl.lit("deleted", schema.ACTIVITIES["state"]))
             .otherwise("state"),
