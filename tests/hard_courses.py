@@ -23,10 +23,10 @@ def table(folder, did, marks, names=NAMES):
     return [write_csv(folder / "table.csv", [["student", *names, "Track", "Exam"], *rows])]
 
 
-def downloads(folder, did, marks, names=NAMES):
+def downloads(folder, did, marks, names=NAMES, weeks=2):
     """A Moodle log in which one page is read every other week, and the gradebook."""
     events = [
-        (datetime(2025, 10, 13, 10) + timedelta(weeks=2 * (j % 8), minutes=i), i, j)
+        (datetime(2025, 10, 13, 10) + timedelta(weeks=weeks * (j % 8), minutes=i), i, j)
         for i, row in enumerate(did)
         for j, used in enumerate(row)
         if used

@@ -98,7 +98,7 @@ def deadly_to_the_second(task):
 def test_a_course_that_kills_its_worker_is_the_only_loss(home, out, monkeypatch):
     monkeypatch.setattr(workers, "analyse", deadly_to_the_second)
     result = cm.analyse_all(out, home=home, reports=False, workers=1, courses=[1, 2, 3, 4])
-    assert result.rows["course_id"].to_list() == [1, 3, 4]
+    assert sorted(result.rows["course_id"]) == [1, 3, 4]
     assert result.failed["course_id", "problem"].rows() == [(2, cluster.died())]
 
 

@@ -3,6 +3,7 @@
 import math
 import random
 from fractions import Fraction
+from functools import partial
 from itertools import combinations
 from statistics import mean, stdev
 
@@ -48,20 +49,25 @@ def test_usage_and_marks(ask, files):
     )
 
 
-def test_impact(ask, files):
-    rows = {row["activity"]: row for row in ask("impact", *files, "--mark", "Exam")["rows"]}
-    marks = np.array([MARKS[i] for i in MARKED], dtype=float)
+@pytest.mark.parametrize("has_times", [False, True])
+def test_impact(ask, tmp_path, has_times):
+    """With times, only those count who were there for something else. Here that is one week."""
+    make = partial(hard_courses.downloads, weeks=0) if has_times else hard_courses.table
+    found = ask("impact", *make(tmp_path, DID, MARKS), "--mark", "Exam")["rows"]
+    rows = {row["activity"]: row for row in found}
+    marks, level = np.array([MARKS[i] for i in MARKED], dtype=float), np.sum(DID, axis=1)[MARKED]
     for name in NAMES:
         used = np.array(FACTS[name])[MARKED]
-        design = np.column_stack([used, np.ones(40), np.sum(DID, axis=1)[MARKED]])
-        fit, (left_over,), *_rest = np.linalg.lstsq(design, marks)
-        error = math.sqrt(left_over / 37 * np.linalg.inv(design.T @ design)[0, 0])
+        there = (level > used) | (not has_times)
+        design, free = np.column_stack([used, np.ones(40), level])[there], there.sum() - 3
+        fit, (left_over,), *_rest = np.linalg.lstsq(design, marks[there])
+        error = math.sqrt(left_over / free * np.linalg.inv(design.T @ design)[0, 0])
         ours, theirs = marks[used == 1].mean(), marks[used == 0].mean()
         keys = ("users", "marked", "mean", "mean_others", "difference", "adjusted_difference")
         assert [rows[name][key] for key in keys] == pytest.approx(
             [sum(FACTS[name]), used.sum(), ours, theirs, ours - theirs, fit[0]]
         )
-        interval = stats.t.interval(0.95, 37, fit[0], error)
+        interval = stats.t.interval(0.95, free, fit[0], error)
         assert (rows[name]["low"], rows[name]["high"]) == pytest.approx(interval)
 
 

@@ -65,10 +65,13 @@ def test_a_slow_answer_arrives_by_asking_again_and_holds_up_no_other(site, slow)
 @pytest.mark.parametrize("way", ["cancel", "another question", "leave"])
 def test_work_ends_when_nobody_waits_for_it(site, slow, monkeypatch, way):
     client, address = site.client("teacher"), f"/courses/{site.java.id}/rules/"
-    monkeypatch.setattr(background, "ABANDONED_SECONDS", 0.5 if way == "leave" else 60)
+    monkeypatch.setattr(background, "ABANDONED_SECONDS", 60)
     client.get(address, headers=PAGE)
     site.client("colleague").post("/cancel/", {"path": address})
     assert not slow.stopped.wait(0.2)
+    if way == "leave":
+        monkeypatch.setattr(background, "ABANDONED_SECONDS", 0.1)
+        client.get(address, headers=POLL)
     if way == "cancel":
         client.post("/cancel/", {"path": address})
     if way == "another question":

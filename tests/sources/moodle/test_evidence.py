@@ -92,8 +92,8 @@ def test_work_that_was_opened_but_not_handed_in_is_not_called_unused(only_opened
 def test_a_gradebook_alone_shows_how_many_have_a_mark(data, language):
     usage = cm.read(data / f"cases/gradebook-usage-no-figures/{language}.csv").usage()
     assert usage.rows["marked"].to_list() == [6, 4]
-    assert "1 assignment 6 6 " in said(usage)
-    assert "2 assignment 4 4" in said(usage)
+    assert "1 100% assignment 6 6 " in said(usage)
+    assert "2 67% assignment 4 4" in said(usage)
 
 
 def test_the_log_of_one_tutorial_leaves_the_use_of_the_other_unknown(data, tmp_path):
