@@ -108,6 +108,10 @@ def test_a_number_says_nothing_of_another_course(warehouse, add, header):
     assert warehouse.course("Art").where("enrolled:History").population.n == 0
     warehouse.forget(student=3, course="Art")
     assert students(warehouse) == {"History": 8, "Art": 7}
+    warehouse.forget(
+        student=warehouse.sql("FROM students", courses="Art").rows["student"][0], course="Art"
+    )
+    assert students(warehouse) == {"History": 8, "Art": 6}
 
 
 def test_one_file_numbers_the_students_of_all_its_courses_alike(warehouse, table):

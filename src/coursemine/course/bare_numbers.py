@@ -11,8 +11,8 @@ from coursemine.course.pseudonyms import Pseudonyms
 from coursemine.language import later
 
 OTHER_COURSE = later("of another course")
-# The start of a pseudonym that means nothing in another course.
-LOCAL = "row-"
+# The end of a pseudonym that means nothing in another course.
+LOCAL = "-local"
 # Readers take a longer number for an ID number, which holds on the whole site.
 _DIGITS = 4
 # A platform's user ids are small too, but hold on the whole site.
@@ -52,7 +52,7 @@ def with_local_numbers(data: CourseData, pseudonyms: Pseudonyms) -> CourseData:
     """The course such that its bare numbers match nobody in another."""
     if not is_numbered(data, pseudonyms):
         return data
-    own = pl.lit(LOCAL) + pl.col("pseudonym").str.strip_prefix(LOCAL)
+    own = pl.col("pseudonym").str.strip_suffix(LOCAL) + LOCAL
     labels = data.aliases.with_columns(kind=pl.lit("label", schema.ALIASES["kind"]))
     return replace(
         data,

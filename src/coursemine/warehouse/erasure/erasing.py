@@ -148,7 +148,7 @@ def _fitting(
     if not (colon and kind in schema.ALIAS_KINDS):
         kinds, value = schema.ALIAS_KINDS, identity
     sites = {source: Pseudonyms(source, change.key) for source in {c.source for c in courses}}
-    pseudonym = value.rpartition(LOCAL)[2]
+    pseudonym = value.removesuffix(LOCAL).rpartition("-")[2]  # SQL puts the course's id in front
     keys = [pseudonym, *(site.of(value) for site in sites.values())]
     meant = aliases.filter(pl.col("kind").is_in(kinds), pl.col("key").is_in(keys))
     rows = aliases.join(meant, on=["course_id", "person"], how="semi", maintain_order="left")

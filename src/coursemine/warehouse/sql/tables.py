@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from coursemine.course import schema
+from coursemine.course.bare_numbers import LOCAL
 from coursemine.course.build import DEFAULTS
 from coursemine.course.model import CourseData
 from coursemine.warehouse.storage import parquet
@@ -42,10 +43,11 @@ _COURSES = pl.Schema(
 # `stored.NAME` is a table of `course.schema` for all courses, and `step.NAME` is one of these.
 # They are small and often joined, so they are worked out once.
 _STEPS = {
-    # A row number stands in where a file has no ids. It means nothing in another course.
+    # A row number stands in where a file has no ids. Like a bare number, it holds in one course.
     "students": f"""
         SELECT course_id, course, person, role, active, coalesce(
-            shared, if(pseudonym LIKE 'row-%', course_id || '-' || pseudonym, pseudonym)
+            shared,
+            if(pseudonym ~ 'row-.*|.*{LOCAL}', course_id || '-' || pseudonym, pseudonym)
         ) AS student
         FROM stored.people LEFT JOIN stored.shared USING (course_id, person)
         WHERE role IN {(*schema.STUDENT_ROLES, "stand_in")}""",
