@@ -185,7 +185,8 @@ class Sync:
         before = stored.data if stored else None
         data: CourseData = snapshot
         if downloads:
-            data = _updated(joined(downloads, stored, course.settings.timezone), snapshot)
+            known = joined(downloads, stored, course.settings.timezone)
+            data = _updated(_without_dates_and_posts(known, snapshot), snapshot)
         elif before:
             zone = before.timezone or course.settings.timezone
             kept = replace(before, timezone=zone)
@@ -273,6 +274,23 @@ def _updated(stored: CourseData, snapshot: Snapshot) -> CourseData:
     snapshot = replace(snapshot, as_of=as_of, events=pairs.without_logged_deeds())
     (data,) = combine([replace(pairs.what_stands(), lms_id=snapshot.lms_id), snapshot])
     return data
+
+
+def _without_dates_and_posts(stored: CourseData, snapshot: Snapshot) -> CourseData:
+    """The course without what a snapshot that comes with downloads has in full."""
+
+    def among(activities: pl.DataFrame) -> pl.Expr:
+        same = stored.activities.join(activities, on="lms_id", how="semi")
+        return pl.col("activity").is_in(same["activity"].implode())
+
+    known = among(snapshot.activities)
+    forums = among(snapshot.activities.filter(pl.col("tells").list.contains("posted")))
+    return replace(
+        stored,
+        activities=stored.activities.with_columns(pl.when(~known).then("due")),
+        extensions=stored.extensions.filter(~known),
+        posts=stored.posts.filter(~forums),
+    )
 
 
 def _has_new_class(stored: CourseData, snapshot: Snapshot) -> bool:
