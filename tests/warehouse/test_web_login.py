@@ -4,6 +4,7 @@ import gzip
 import json
 import logging
 import threading
+from datetime import datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
@@ -61,6 +62,8 @@ class Moodle(BaseHTTPRequestHandler):
             return 303, {"Location": "/login/index.php"}, ""
         if path == "/report/log/index.php":
             return 200, {"Content-Type": "text/csv"}, lms.log
+        if path == "/mod/quiz/report.php" and sent["id"] == "12":
+            return 200, {"Content-Type": "text/csv"}, (lms.folder / "quiz_Ex1.csv").read_bytes()
         return 200, {}, SETTINGS
 
     def log_message(self, *_args):
@@ -77,12 +80,13 @@ def lms(moodle, tmp_path, monkeypatch):
             Recording(folder / "webservice", 2),
             (folder / "log.csv").read_bytes(),
         )
-        server.requests, server.answers = [], {}
+        server.requests, server.answers, server.folder = [], {}, folder
         reports = [{"id": 2, "options": [{"name": "reports", "available": True}]}]
         server.recording.single["core_course_get_user_administration_options"] = {
             "courses": reports
         }
-        server.recording.single["mod_forum_get_forum_discussions"] = {"discussions": []}
+        # Only the first thread's posts are recorded.
+        del server.recording.single["mod_forum_get_forum_discussions"]["discussions"][1:]
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.shutdown()
@@ -113,6 +117,37 @@ def test_a_login_brings_the_log_and_a_refresh_what_is_new(lms, warehouse, truth,
     kept = b"".join([*stored_bytes(warehouse), caplog.text.encode()])
     for secret in (TOKEN, "wörd", json.dumps(PASSWORD)):
         assert secret.encode() not in kept
+
+
+def test_it_brings_answers_posts_and_each_students_due_date(lms, warehouse):
+    answers, due, day = lms.recording, 1764975540, 86_400
+    for section in answers.single["core_course_get_contents"]:
+        section["modules"] = [m for m in section["modules"] if m["id"] in (3, 12, 19)]
+    flags = [{"userid": 6, "extensionduedate": due + 2 * day}, {"userid": 9, "extensionduedate": 0}]
+    answers.single["mod_assign_get_user_flags"] = {"assignments": [{"userflags": flags}]}
+    answers.single["mod_assign_get_participant"] = {"duedate": due}
+    answers.by_parameters[answers.key("mod_assign_get_participant", assignid=1, userid=10)] = {
+        "duedate": due + day
+    }
+    listed = answers.single["mod_quiz_get_quizzes_by_courses"]
+    listed["quizzes"] = [quiz for quiz in listed["quizzes"] if quiz["coursemodule"] == 12]
+    lms.answers["GET /mod/assign/overrides.php"] = [(200, {}, '<a href="overrideedit.php?id=1">')]
+    connect(warehouse, lms)
+    assert not warehouse.sync(password=PASSWORD)[0].failures
+    data = warehouse.course(FORMAL).data
+    assert data.activities.filter(name="Homework 1")["due"].item() == datetime(2025, 12, 5, 23, 59)
+    assert sorted(data.extensions["due"].dt.day()) == [6, 7]
+    assert data.posts["parent"].is_null().to_list().count(False) == 3
+    assert data.answers.height == 5 * 48  # questions, and finished attempts
+
+    # One reply is deleted, and the due date removed.
+    del answers.single["mod_forum_get_discussion_posts"]["posts"][0]
+    for section in answers.single["core_course_get_contents"]:
+        for module in section["modules"]:
+            module["dates"] = []
+    warehouse.sync(password=PASSWORD)
+    data = warehouse.course(FORMAL).data
+    assert (data.posts.height, data.extensions.height, data.activities["due"].count()) == (3, 0, 0)
 
 
 def test_a_course_without_its_log_is_not_stored(lms, warehouse):
