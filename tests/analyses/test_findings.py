@@ -23,7 +23,7 @@ def found(made, mark=None):
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_chance_is_seldom_reported_and_what_is_planted_is_found(name):
     scenario = SCENARIOS[name]
-    share = rate(scenario, 8 if "2,000" in name else 24)
+    share = rate(scenario, 20 if "2,000" in name else 60)
     assert share >= 0.9 if scenario.is_planted else share <= 0.05
 
 
