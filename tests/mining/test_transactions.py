@@ -148,7 +148,7 @@ def test_bad_input(read, given, message):
         '"café" , "whole milk"\ncafé,café\n'.encode("cp1252"),
         'cafe\u0301  "whole milk" \ncafé\n'.encode(),
         "sep=;\r\n# Exported: 1 May, 10:00\r\ncafé;whole\xa0milk\r\ncafé".encode(),
-        gzip.compress("café,whole milk\ncafé\n".encode()),
+        gzip.compress("café,whole milk\ncafé\n".encode(), mtime=0),
     ],
 )
 def test_files_as_people_save_them(content, tmp_path):
@@ -169,7 +169,7 @@ def test_numbers_in_files(tmp_path):
     [
         (None, "cannot be read"),
         (b"\n\n", "no baskets"),
-        (gzip.compress(b"1 2\n" * 99)[:20], "cannot be read"),
+        (gzip.compress(b"1 2\n" * 99)[:20], "cannot be read", mtime=0),
         (b"PK\x03\x04\x00\x00\x00\x81\x8d\x00", "not text"),
         (b'a,b\nc,"d\ne,f\n', "row 2: A quote"),
         (b"id,a,b\nx,1,0\ny,0,1\n", "table of 0 and 1"),
