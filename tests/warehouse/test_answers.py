@@ -4,6 +4,7 @@ import gzip
 
 import pytest
 
+import coursemine as cm
 from tests import statistics_course as checks
 from tests.warehouse.conftest import Site
 
@@ -82,3 +83,12 @@ def test_postgresql_gives_each_answers_last_step_and_numbers_no_description(site
     result = site.synced(warehouse).course("Java").questions()
     assert set(result.rows["number", "question", "facility"].rows()) == {(1, "Leaf", 0.5)}
     assert set(result.options["option", "share"].rows()) == {("Oak", 1), ("Elm", 0)}
+
+
+def test_the_weekly_list_is_that_of_the_downloads(mariadb, folder, warehouse):
+    stored = StatisticsSite(mariadb, folder).synced(warehouse).course("Statistics")
+    files = [folder / name for name in ("log.csv.gz", "participants.csv", "backup.mbz")]
+    read = cm.read(*files, timezone=stored.data.timezone)
+    for until in ("2026-10-25", "2026-12-14"):
+        ours, theirs = (one.attention(until=until).rows for one in (stored, read))
+        assert sorted(ours["reasons"].to_list()) == sorted(theirs["reasons"].to_list())

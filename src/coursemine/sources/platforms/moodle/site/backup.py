@@ -129,6 +129,7 @@ class _Backup:
             yield (
                 user,
                 records.is_active(status, methods[enrolment["holder"]], start, end, self._made),
+                None,  # a backup has only the time of the last change
             )
 
     def _groups(self) -> Iterator[Sequence[Any]]:

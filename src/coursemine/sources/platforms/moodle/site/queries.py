@@ -98,12 +98,12 @@ class Batch:
 
     def _enrolments(self) -> pl.DataFrame:
         rows = self._server.rows(
-            "SELECT e.courseid, t.userid, t.status, e.status, t.timestart, t.timeend "
-            "FROM {user_enrolments} t JOIN {enrol} e ON e.id = t.enrolid "
+            "SELECT e.courseid, t.userid, t.timecreated, t.status, e.status, t.timestart, "
+            "t.timeend FROM {user_enrolments} t JOIN {enrol} e ON e.id = t.enrolid "
             f"WHERE e.courseid {self._among}"
         )
         is_active = partial(records.is_active, now=self._now)
-        enrolled = ((course, user, is_active(*terms)) for course, user, *terms in rows)
+        enrolled = ((course, user, is_active(*terms), made) for course, user, made, *terms in rows)
         return _frame("enrolments", enrolled)
 
     def _groups(self) -> list[Any]:

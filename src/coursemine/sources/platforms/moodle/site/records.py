@@ -22,7 +22,7 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
     "users": {"user": ID, "name": TEXT, "email": TEXT, "login": TEXT, "number": TEXT}
     | {"deleted": FLAG},
     "roles": {"user": ID, "is_student": FLAG},
-    "enrolments": {"user": ID, "active": FLAG},
+    "enrolments": {"user": ID, "active": FLAG, "since": UNIX_TIME},
     "groups": {"user": ID, "group": TEXT, "group_id": ID},
     "modules": {"module": ID, "type": TEXT, "name": TEXT, "position": ID, "opens": UNIX_TIME}
     | {"state": TEXT, "tracked": FLAG, "needs_pass": FLAG, "section": TEXT, "due": UNIX_TIME},

@@ -80,7 +80,8 @@ class _Course:
         """
         records = self.records
         roles = records["roles"].lazy().group_by("user").agg(pl.col("is_student").any())
-        enrolled = records["enrolments"].lazy().group_by("user").agg(pl.col("active").any())
+        enrolments = records["enrolments"].lazy().group_by("user")
+        enrolled = enrolments.agg(pl.col("active").any(), self._local("since").min())
         working = pl.concat([records[name]["user"] for name in ("attempts", *_DEEDS, "grades")])
         is_student = pl.col("is_student") & pl.col("active").is_not_null() & ~pl.col("deleted")
         has_left = pl.col("deleted") | pl.col("user").is_in(working.implode())
@@ -102,6 +103,7 @@ class _Course:
                 id="user",
                 role=role,
                 active=pl.when(is_student).then("active"),
+                since=pl.when(is_student).then("since"),
             )
             .collect()
         )

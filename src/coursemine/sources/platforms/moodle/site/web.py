@@ -162,7 +162,9 @@ class Course:
         return {
             "users": table("users", map(_user_row, users)),
             "roles": table("roles", ((user, user in self._students) for user in holders)),
-            "enrolments": table("enrolments", ((u["id"], u["id"] in self._active) for u in users)),
+            "enrolments": table(
+                "enrolments", ((u["id"], u["id"] in self._active, None) for u in users)
+            ),
             "groups": table(
                 "groups",
                 ((u["id"], g["name"], g["id"]) for u in users for g in u.get("groups", [])),
