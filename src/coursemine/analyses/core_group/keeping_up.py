@@ -184,7 +184,10 @@ def _sentence(cohort: Cohort, outcome: Outcome, found: KeepingUp) -> str:
         who = _("those who had done {work}", **figures), _("those who had not")
     else:
         ahead = _("those who had done {most} of the {due} ({work})", most=most.span, **figures)
-        if most.low == len(point.due):
+        if most.low == len(point.due) == 2 and found.series:
+            first, second = (item.shown for item in point.due)
+            ahead = _("those who had done both {work}", work=formats.names([first, second]))
+        elif most.low == len(point.due):
             ahead = _("those who had done all {due} ({work})", **figures)
         who = ahead, _("those who had done {least}", least=least.span)
     when = point.week is not None and _(
