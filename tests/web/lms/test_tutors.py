@@ -59,6 +59,12 @@ def test_a_tutor_learns_the_names_of_their_own_groups(grouped, people):
     assert not addresses(ungrouped, grouped)
     download = tutor.get(f"/courses/{grouped.course.id}/students/download/all.csv").text
     assert [f"{p[1]} {p[2]}" in download for p in people[:12]] == [True] * 6 + [False] * 6
+    rows = f"/api/v1/courses/{grouped.course.id}/students"
+    groups = [
+        {row["groups"][0] for row in one.get(rows).json()["rows"]} for one in (teacher, tutor)
+    ]
+    assert groups == [{"A", "B"}, {"A"}]
+    assert "in none" in ungrouped.get(rows).text
 
     teacher.post(f"/courses/{grouped.course.id}/settings/", {"tutors_see_all_names": "on"})
     assert addresses(ungrouped, grouped) == set(everyone)

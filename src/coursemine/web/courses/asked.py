@@ -13,7 +13,7 @@ from coursemine.errors import UnaskedError
 from coursemine.language import _
 from coursemine.parameters import OTHER_RUN, Parameter
 from coursemine.warehouse.storage.catalogue import StoredCourse
-from coursemine.web import parameters
+from coursemine.web import parameters, tutors
 from coursemine.web.courses.opened import OpenCourse, courses_of, versions_of
 from coursemine.web.models import TEACHER
 from coursemine.web.policy import Request
@@ -41,6 +41,11 @@ class Asked:
     def by(cls, request: Request, opened: OpenCourse, own: Sequence[Parameter]) -> "Asked":
         given = parameters.given([*parameters.FILTERS, *own], request)
         return cls(opened, given, courses_reached(request, repr(given)))
+
+    def for_list(self, request: Request) -> "Asked":
+        """The same, for an answer that has rows of single students."""
+        where = [*self.given.get("where", ()), *tutors.own_students(request.reader, self.opened)]
+        return replace(self, given=self.given | {"where": where}) if where else self
 
     def kept(self, name: Hashable, make: Callable[[], T], *, copies: int = 0) -> T:
         key = *self._narrowing, (name, repr(self.settings))

@@ -17,6 +17,7 @@ from coursemine.api.choices import Choice, Choices
 from coursemine.api.naming import PER_STUDENT
 from coursemine.api.report import report_bytes
 from coursemine.api.result import Result
+from coursemine.errors import UnaskedError
 from coursemine.language import _
 from coursemine.parameters import MARK
 from coursemine.web import parameters
@@ -87,6 +88,8 @@ def _analysis(name: str) -> Analysis:
 def _answer(request: Request, opened: OpenCourse, name: str) -> Result:
     declared = _analysis(name).parameters
     asked = Asked.by(request, opened, declared)
+    if name in PER_STUDENT:
+        asked = asked.for_list(request)
     # An answer about two courses or periods holds copies of their events.
     copies = 4 * any(parameter.kind == "course" for parameter in declared)
     return asked.kept(name, lambda: asked.answer(name), copies=copies)
@@ -103,7 +106,11 @@ def _running_list(request: Request, opened: OpenCourse) -> Result | None:
     asked = Asked.by(request, opened, [])
     if not asked.kept("running", lambda: is_running(asked.course.cohort), copies=2):
         return None
-    return asked.kept("attention", lambda: asked.answer("attention"), copies=2)
+    try:
+        own = asked.for_list(request)
+    except UnaskedError:  # the list's own page says why
+        return None
+    return own.kept("attention", lambda: own.answer("attention"), copies=2)
 
 
 def _in_words(request: Request, opened: OpenCourse, text: str) -> Choice:

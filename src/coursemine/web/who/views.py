@@ -76,7 +76,7 @@ def choose_roster(request: Request, course_id: int) -> HttpResponse:
 @require_safe
 def student_page(request: Request, course_id: int, student: str) -> HttpResponse:
     opened = OpenCourse.of(course_id)
-    asked = Asked.by(request, opened, [])
+    asked = Asked.by(request, opened, []).for_list(request)
     result = asked.kept("attention", lambda: asked.answer("attention"), copies=2)
     rows = result.rows.filter(student=student)
     if rows.is_empty():
