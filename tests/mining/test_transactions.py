@@ -169,7 +169,7 @@ def test_numbers_in_files(tmp_path):
     [
         (None, "cannot be read"),
         (b"\n\n", "no baskets"),
-        (gzip.compress(b"1 2\n" * 99)[:20], "cannot be read", mtime=0),
+        (gzip.compress(b"1 2\n" * 99, mtime=0)[:20], "cannot be read"),
         (b"PK\x03\x04\x00\x00\x00\x81\x8d\x00", "not text"),
         (b'a,b\nc,"d\ne,f\n', "row 2: A quote"),
         (b"id,a,b\nx,1,0\ny,0,1\n", "table of 0 and 1"),
