@@ -24,6 +24,7 @@ def data():
 @pytest.fixture(autouse=True)
 def private_home(tmp_path, monkeypatch):
     monkeypatch.setenv("COURSEMINE_HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("COLUMNS", raising=False)  # which xdist sets, and tables would wrap to
 
 
 @pytest.fixture

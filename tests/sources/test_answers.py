@@ -259,7 +259,7 @@ def test_a_group_override_and_a_restriction_follow_moodles_order():
     rows = {
         "users": [(user, f"S {user}", None, f"s{user}", None, False) for user in range(1, 6)],
         "roles": [(user, True) for user in range(1, 6)],
-        "enrolments": [(user, True) for user in range(1, 6)],
+        "enrolments": [(user, True, None) for user in range(1, 6)],
         "groups": [(1, "A", 1), (2, "A", 1), (2, "B", 2), (3, "B", 2), (4, "B", 2)],
         "modules": [(9, "assign", "Essay", 0, None, "visible", False, False, "General", DAY)],
         "audiences": [(9, group) for group in records.audience(EITHER_GROUP)],

@@ -57,7 +57,7 @@ ASSIGNMENTS = [
 ]
 ENROLMENTS = [
     {"id": user, "userid": user, "enrolid": 1, "status": int(user == SUSPENDED)}
-    | {"timestart": 0, "timeend": 0}
+    | {"timestart": 0, "timeend": 0, "timecreated": 0}
     for user in EVERYONE
 ]
 MEMBERS = [{"id": user, "groupid": 1, "userid": user} for user in STUDENTS[:5]]

@@ -20,6 +20,7 @@ def block_third_party_cookies(page):
 def test_a_teacher_launches_and_asks_who_stopped_coming(campus, people, visit, request):
     course = campus.store()
     campus.enrol(people)
+    campus.enrol([("900", "Tea", "Cher", "teacher@example.edu")], "Instructor")
     request.addfinalizer(Permission.objects.create().delete)
     page = visit()
     page.goto(campus.lms.link("900", "Instructor", course.lms_id), wait_until="commit")
