@@ -52,7 +52,7 @@ _WORDINGS = pl.Schema(
 
 def read_descriptions(descriptions: pl.Series) -> pl.DataFrame:
     """For each description: `meaning`, and what it names of `_PLACES`."""
-    pieces = _Pieces(_quoted(descriptions))
+    pieces = _Pieces(_cut(descriptions))
     digests = pieces.digests_of_wordings()
     first = digests.arg_unique()
     known, kinds = _wordings(pieces.wordings(first))
@@ -71,8 +71,8 @@ def read_descriptions(descriptions: pl.Series) -> pl.DataFrame:
 class _Pieces:
     """Descriptions cut at their quotes, so that wording and values take turns."""
 
-    def __init__(self, descriptions: pl.Series) -> None:
-        self._rows = descriptions.str.split("'")
+    def __init__(self, rows: pl.Series) -> None:
+        self._rows = rows
         self._all = self._rows.explode()
         self._counts = self._rows.list.len().to_numpy().astype(np.intp)
         self._starts = np.cumsum(self._counts) - self._counts
@@ -104,16 +104,19 @@ def _wordings(texts: pl.Series) -> tuple[pl.DataFrame, pl.Series]:
     return known, alike.replace_strict(distinct, range(len(distinct)), return_dtype=pl.UInt32)
 
 
-def _quoted(descriptions: pl.Series) -> pl.Series:
-    """The descriptions with their values in plain quotes, as Moodle writes them.
+def _cut(descriptions: pl.Series) -> pl.Series:
+    """The descriptions, cut at the plain quotes in which Moodle writes their values.
 
     Editors curl the quotes, and scripts that clean a log escape or drop some or all.
     """
     descriptions = descriptions.fill_null("")
     if not descriptions.head(50).str.contains("id '", literal=True).any():
-        return _quoted_anew(descriptions)
-    odd = (descriptions.str.count_matches("'", literal=True) % 2 == 1).arg_true()
-    return descriptions.scatter(odd, _quoted_anew(descriptions[odd])) if len(odd) else descriptions
+        return _quoted_anew(descriptions).str.split("'")
+    rows = descriptions.str.split("'")
+    odd = (rows.list.len() % 2 == 0).arg_true()
+    if odd.is_empty():
+        return rows
+    return descriptions.scatter(odd, _quoted_anew(descriptions[odd])).str.split("'")
 
 
 def _quoted_anew(descriptions: pl.Series) -> pl.Series:
