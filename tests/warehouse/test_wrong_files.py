@@ -192,3 +192,8 @@ def test_a_sync_leaves_last_years_downloads_under_the_same_id_alone(warehouse, d
     final_site.synced(warehouse, source="uni").sync()
     assert warehouse.find("Java 2024") == old.course
     assert exam(warehouse.course("JAVA-WS25")) == 35.9
+
+
+def test_a_quizs_results_are_told_as_attempts(stored, java):
+    (imported,) = stored.import_files(java / "quiz_Ex1.csv")
+    assert str(imported.changes) == f"attempts added: {stored.course(1).data.attempts.height}"

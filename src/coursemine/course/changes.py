@@ -19,6 +19,7 @@ class Changes:
     students_added: int = 0
     students_gone: int = 0
     events_added: int = 0  # below 0 if some went
+    attempts_added: int = 0
     marks_added: int = 0
     marks_replaced: int = 0
     marks_removed: int = 0
@@ -34,10 +35,12 @@ class Changes:
         had = {same.get(person, -1 - person) for person in _students(before)} if before else set()
         has, known = _students(after), set(before.items["name"]) if before else set()
         period = _period(after)
+        attempts = after.attempts.height - (before.attempts.height if before else 0)
         return cls(
             students_added=len(has - had),
             students_gone=len(had - has),
             events_added=after.events.height - (before.events.height if before else 0),
+            attempts_added=max(attempts, 0),
             marks_added=len(new.keys() - old.keys()),
             marks_replaced=sum(old.get(key, mark) != mark for key, mark in new.items()),
             marks_removed=len(old.keys() - new.keys()),
@@ -57,6 +60,7 @@ class Changes:
             later("students no longer counted: {count}"): self.students_gone,
             later("events added: {count}"): max(self.events_added, 0),
             later("events removed: {count}"): max(-self.events_added, 0),
+            later("attempts added: {count}"): self.attempts_added,
             later("marks added: {count}"): self.marks_added,
             later("marks replaced: {count}"): self.marks_replaced,
             later("marks removed: {count}"): self.marks_removed,
