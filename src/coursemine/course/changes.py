@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, fields
 
 import polars as pl
 
+from coursemine.course.linking.membership import students_of
 from coursemine.course.model import CourseData
-from coursemine.course.schema import IS_ACTIVE_STUDENT
 from coursemine.language import _, later
 
 _ITEMS_NAMED = 5
@@ -32,8 +32,8 @@ class Changes:
         same = same_people(before, after) if before else {}
         old, new = _marks(before) if before else {}, _marks(after)
         old = {(same.get(person, -1 - person), item): mark for (person, item), mark in old.items()}
-        had = {same.get(person, -1 - person) for person in _students(before)} if before else set()
-        has, known = _students(after), set(before.items["name"]) if before else set()
+        had = {same.get(person, -1 - person) for person in students_of(before)} if before else set()
+        has, known = students_of(after), set(before.items["name"]) if before else set()
         period = _period(after)
         attempts = after.attempts.height - (before.attempts.height if before else 0)
         return cls(
@@ -87,10 +87,6 @@ def same_people(one: CourseData, other: CourseData) -> dict[int, int]:
     if one.aliases.is_empty() and other.aliases.is_empty():
         return {person: person for person in one.people["person"]}
     return found
-
-
-def _students(data: CourseData) -> set[int]:
-    return set(data.people.filter(IS_ACTIVE_STUDENT)["person"])
 
 
 def _marks(data: CourseData) -> dict[tuple[int, str], tuple[float | None, str | None]]:
