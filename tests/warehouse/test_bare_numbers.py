@@ -130,3 +130,15 @@ def test_logs_that_name_students_by_numbers_share_nobody_with_any_site(warehouse
     counts = warehouse.sql("SELECT count(*), count(DISTINCT student) FROM students").rows.row(0)
     assert counts[0] == counts[1]
     assert [one.name for one in warehouse.forget(student=3, course="sofia")] == ["sofia"]
+
+
+def test_a_number_in_a_value_names_no_student(warehouse, data, table):
+    rows = (f"{n},Team {n % 3 + 1},Year {n % 2 + 1}" for n in range(1, 91))
+    files = [
+        data / "public/courses/sofia/events.csv.gz",
+        table("a.csv", "student,Group,Year", *rows),
+    ]
+    warehouse.import_files(files, course="Sofia")
+    for course in (warehouse.course("Sofia"), cm.read(*files)):
+        assert course.where("group:Team 3").population.n == 30
+        assert course.where("Year=Year 1").population.n == 45

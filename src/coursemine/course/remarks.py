@@ -41,9 +41,9 @@ def without_remarks(
     labels = set(data.aliases.filter(kind="label")["key"])
 
     def holds_name(text: str) -> bool:
-        # A label may be a name, but "Team 3" does not name student 3.
+        # A label may be a name, and a name a number, but "Team 3" does not name student 3.
         words = sum(word.isalpha() for word in personal_words(text, pseudonyms, labels))
-        return words > 1 or bool(personal_words(text, pseudonyms, names))
+        return words > 1 or not all(map(str.isdecimal, personal_words(text, pseudonyms, names)))
 
     named = list(filter(holds_name, {*values["value"], *groups}))
     value = pl.col("value")
