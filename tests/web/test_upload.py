@@ -57,6 +57,7 @@ def test_from_downloads_to_findings_with_a_correction_that_lasts(site, teacher):
     assert next(row for row in marks["rows"] if row["item"] == "Exam")["passed"] > 0
     assert "Java again" in text_of(teacher.get("/"))
 
+    java = warehouse().find(site.java.id)
     again = send(teacher, site.files())
     told = text_of(outcome(teacher, again))
     assert "Add the files to “Java again”" in told
@@ -64,26 +65,27 @@ def test_from_downloads_to_findings_with_a_correction_that_lasts(site, teacher):
     assert f"Counted: {site.java.students - 1} students" in told
     assert confirm(teacher, again, target="alike", student=lecturer) == course_id
     assert students_in(teacher, course_id) == site.java.students
-    assert warehouse().find(site.java.id) == site.java
+    assert warehouse().find(site.java.id) == java
 
 
 def test_files_cannot_be_added_to_a_course_that_they_are_not_from(site):
-    client = site.client("teacher")
+    client, before = site.client("teacher"), warehouse().stored()
     address = send(client, site.files("Formal Basics"), f"/courses/{site.java.id}/add/")
     told = text_of(outcome(client, address))
     assert "These files are from another course than “Java" in told
     assert not uploaded_files()
-    assert [warehouse().find(c.id) for c in (site.java, site.basics)] == [site.java, site.basics]
+    assert warehouse().stored() == before
 
 
 def test_a_log_cannot_give_a_course_the_id_of_another(site, tmp_path):
     (table := tmp_path / "table.csv").write_text("id,Ex1,Exam\n1,1,50\n2,0,60\n")
     (made,) = warehouse().import_files(table, source="examples", course="No id yet")
     client = site.client(site.account("teacher", made.course))
+    basics = warehouse().find(site.basics.id)
     address = send(client, site.files("Formal Basics"), f"/courses/{made.course.id}/add/")
     assert confirm(client, address) == made.course.id
     assert warehouse().find(made.course.id).lms_id is None
-    assert warehouse().find(site.basics.id) == site.basics
+    assert warehouse().find(site.basics.id) == basics
     warehouse().forget(course=made.course.id)
 
 
