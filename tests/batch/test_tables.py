@@ -54,7 +54,7 @@ def test_each_course_agrees_with_its_own_analyses(warehouse, batch, tmp_path):
     for folder in write_examples(tmp_path / "downloads").values():
         warehouse.import_files(folder)
     result = batch(min_group=1)
-    assert result.rows.height == 3
+    assert result.rows.height == 4
     for row in result.rows.to_dicts():
         course = warehouse.course(row["course_id"]).counting(min_group=1)
         own = {
@@ -68,7 +68,7 @@ def test_each_course_agrees_with_its_own_analyses(warehouse, batch, tmp_path):
         verdicts = course.core_group().series["name", "verdict", "holds_to"]
         assert own["series"]["series", "verdict", "holds_to"].rows() == verdicts.rows()
         keys = ("kind", "items", "p_value")
-        assert own["findings"][keys].rows() == course.findings().rows[keys].rows()
+        assert own["findings"][keys].rows() == course.findings().rows[keys].drop_nulls().rows()
     assert result.verdicts["series"].sum() == result.series.height
 
 

@@ -118,6 +118,7 @@ def test_an_input_is_never_overwritten(run, tmp_path):
 def test_the_demo_prints_findings_and_writes_the_report(run, tmp_path):
     printed = run("demo", "-o", tmp_path / "demo.html").stdout
     assert all(words in printed for words in ("simulated", "core group", "pick and choose"))
+    assert all(words in printed for words in ("Needs attention", "wrong key", "What to try"))
     assert "<svg" in (tmp_path / "demo.html").read_text(encoding="utf-8")
 
 

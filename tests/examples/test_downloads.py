@@ -39,7 +39,7 @@ def contents(folder):
 
 
 def test_files_are_named_as_moodle_names_them(folders):
-    assert list(folders) == ["Formal Basics", "Java", "Formal Basics 2007"]
+    assert list(folders) == ["Formal Basics", "Java", "Formal Basics 2007", "Statistics"]
     *names, log = sorted(contents(folders["Java"]))
     quizzes = [f"Java-Ex{number}-grades.csv" for number in range(1, 8)]
     assert names == ["Java Grades.xlsx", *quizzes, "courseid_3_participants.csv"]

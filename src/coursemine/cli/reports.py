@@ -1,5 +1,6 @@
 """The commands that write a report: `report`, and `demo` for an example course."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -27,12 +28,18 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
     help="Also save the examples' files here, to try other commands on.",
 )
 def demo(output: Path, downloads: Path | None) -> None:
-    """Run the main job on two simulated courses from the papers."""
+    """Run the main job on simulated courses: one that is running, and two from the papers."""
     from coursemine.api.examples import example
     from coursemine.examples import write_examples
     from coursemine.examples.papers import write_sixty_students
+    from coursemine.examples.running import RUNNING
     from coursemine.render.words import word
 
+    running = example(RUNNING)
+    click.secho(running.name, bold=True)
+    attention = running.attention(names=True)
+    click.echo(replace(attention, show=lambda: attention.exhibits[:1]).to_text(most_rows=5))
+    click.echo(running.findings().to_text())
     courses = [example(name) for name in ("Formal Basics", "Java")]
     for course in courses:
         click.secho(course.name, bold=True)

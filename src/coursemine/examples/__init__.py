@@ -4,12 +4,14 @@ from pathlib import Path
 
 from coursemine.examples.downloads import write_downloads
 from coursemine.examples.papers import paper_courses
+from coursemine.examples.running import running_course
 from coursemine.examples.scaled import simulate_course
 from coursemine.examples.simulation import PASS_MARKS, SimulatedCourse
 
 __all__ = [
     "PASS_MARKS",
     "SimulatedCourse",
+    "example_courses",
     "paper_courses",
     "simulate_course",
     "write_course",
@@ -18,11 +20,16 @@ __all__ = [
 ]
 
 
+def example_courses() -> list[SimulatedCourse]:
+    """The papers' three courses, and one that is still running."""
+    return [*paper_courses(), running_course()]
+
+
 def write_examples(folder: str | Path) -> dict[str, Path]:
-    """Write the papers' three courses, and return the subfolder of each by its short name."""
+    """Write the example courses, and return the subfolder of each by its short name."""
     return {
         course.short_name: write_downloads(course, Path(folder) / course.short_name)
-        for course in paper_courses()
+        for course in example_courses()
     }
 
 

@@ -1,10 +1,11 @@
-"""A simulated course as Moodle 5.0's downloads: log, gradebook, participants and quiz results."""
+"""A simulated course as Moodle 5.0's downloads: log, gradebook, participants, quizzes, forum."""
 
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import polars as pl
 import xlsxwriter
+from numpy.random import RandomState
 
 from coursemine.examples.simulation import QUESTION_MARK, QUESTIONS, SimulatedCourse
 
@@ -13,7 +14,7 @@ LOG_HEADER = (
     'Origin,"IP address"\n'
 )
 _ADMIN = 2
-_LABELS = {"quiz": "Quiz", "resource": "File", "page": "Page", "url": "URL"}
+_LABELS = {"quiz": "Quiz", "resource": "File", "page": "Page", "url": "URL", "forum": "Forum"}
 _SELF, _STAFF, _SYSTEM = '"{person}",-', '"{staff}","{person}"', '-,"{person}"'
 _OWN, _IN_COURSE, _IN_QUIZ = '"{person}","{person}"', '"{course}",System', '"{context}",Quiz'
 _USER, _ACTOR = "The user with id '{user}'", "The user with id '{actor}'"
@@ -63,6 +64,11 @@ _EVENTS = {
         "by user with id {user} had automatic grading performed."),
     "reviewed": (_OWN, _IN_QUIZ, "Quiz attempt reviewed",
         f"{_USER} has reviewed quiz {_ATTEMPT} by user with id '{{user}}' {_QUIZ}"),
+    "asked": (_SELF, '"{context}",Forum', "Discussion created",
+        f"{_USER} has created the discussion with id '{{thread}}' in the forum {_MODULE}"),
+    "replied": (_SELF, '"{context}",Forum', "Post created",
+        f"{_USER} has created the post with id '{{item}}' in the discussion with id '{{thread}}' "
+        f"in the forum {_MODULE}"),
 }
 # fmt: on
 _BY_ADMIN = ["course_created", "enrolled", "teacher_role", "student_role"]
@@ -96,6 +102,7 @@ def _placeholders(course: SimulatedCourse, events: pl.DataFrame) -> pl.DataFrame
     place = actor.cast(pl.Int64) * 7_919 + pl.col("time").dt.ordinal_day().cast(pl.Int64) * 104_729
     in_app = (place % 13 == 0) & (actor != course.teacher) & ~by_admin
     network = pl.Series(["192.0.2.", "198.51.100.", "203.0.113.", "2001:db8::"])
+    threads = {} if course.posts is None else dict(course.posts.select("post", "thread").rows())
     return (
         events.with_row_index()
         .lazy()
@@ -104,6 +111,7 @@ def _placeholders(course: SimulatedCourse, events: pl.DataFrame) -> pl.DataFrame
         .with_columns(
             time=pl.col("time").dt.strftime("%-d/%m/%y, %H:%M:%S"),
             actor=actor,
+            thread=pl.col("item").replace(threads),
             staff=pl.when(by_admin).then(pl.lit("Admin User")).otherwise(pl.lit(teacher)),
             course=pl.lit(f"Course: {course.name}"),
             course_id=course.id,
@@ -115,7 +123,7 @@ def _placeholders(course: SimulatedCourse, events: pl.DataFrame) -> pl.DataFrame
 
 
 def write_downloads(course: SimulatedCourse, folder: Path) -> Path:
-    """Write the log, gradebook, participants and each quiz's results; return the folder."""
+    """Write the log, gradebook, participants, quiz results and posts; return the folder."""
     folder.mkdir(parents=True, exist_ok=True)
     short_name, now = course.short_name, course.events["time"][-1] + timedelta(days=1)
     people = course.people.sort("last", "first")
@@ -128,7 +136,14 @@ def write_downloads(course: SimulatedCourse, folder: Path) -> Path:
     _write_csv(participants, folder / f"courseid_{course.id}_participants.csv")
     results = _quiz_results(course).partition_by("activity", as_dict=True, include_key=False)
     for (quiz,), attempts in results.items():
-        _write_csv(_with_average(attempts), folder / f"{short_name}-{quizzes[quiz]}-grades.csv")
+        table, kind = _with_average(attempts), "grades"
+        if course.responses is not None and attempts["attempt"][0] in course.responses["attempt"]:
+            marks = attempts.select(pl.exclude(r"^Q\. .*$"))
+            table = marks.join(course.responses, on="attempt", maintain_order="left")
+            kind = "responses"
+        _write_csv(table.drop("attempt"), folder / f"{short_name}-{quizzes[quiz]}-{kind}.csv")
+    if course.posts is not None:
+        _write_csv(_forum_export(course.posts, course.people), folder / "discussion.csv")
     return folder
 
 
@@ -183,20 +198,33 @@ def _quiz_results(course: SimulatedCourse) -> pl.DataFrame:
     seconds = (pl.col("finished") - pl.col("started")).dt.total_seconds()
     duration = pl.format("{} mins {} secs", seconds // 60, seconds % 60)
     date = "%-d %B %Y  %-I:%M %p"
-    # Which questions were right moves round with the attempt's id.
+    # An attempt got the first so many right, in an order of its own.
+    places = RandomState(course.id).rand(len(course.attempts), QUESTIONS).argsort(axis=1)
     questions = {
         f"Q. {number + 1} /{QUESTION_MARK:.2f}": float(QUESTION_MARK)
-        * ((pl.col("attempt") + number) % QUESTIONS < pl.col("right"))
+        * (pl.lit(pl.Series(places[:, number])) < pl.col("right"))
         for number in range(QUESTIONS)
     }
     return course.attempts.join(course.people, on="user", maintain_order="left").select(
         "activity",
+        "attempt",
         *(pl.col(name).alias(_NAMES[name]) for name in ("last", "first", "email")),
         Status=pl.lit("Finished"),
         Started=pl.col("started").dt.strftime(date),
         Completed=pl.col("finished").dt.strftime(date),
         Duration=duration.str.replace(" 0 secs", "").str.replace(" 1 secs", " 1 sec"),
         **{f"Grade/{QUESTIONS * QUESTION_MARK:.2f}": pl.col("mark"), **questions},
+    )
+
+
+def _forum_export(posts: pl.DataFrame, people: pl.DataFrame) -> pl.DataFrame:
+    return posts.join(people, on="user", maintain_order="left").select(
+        id="post",
+        discussion="thread",
+        parent="parent",
+        userid="user",
+        userfullname=pl.format("{first} {last}"),
+        created=pl.col("time").dt.epoch("s"),
     )
 
 
@@ -210,7 +238,7 @@ def _with_average(results: pl.DataFrame) -> pl.DataFrame:
 def _write_csv(table: pl.DataFrame, path: Path) -> None:
     """Write a table as Moodle does.
 
-    Moodle quotes every cell that holds a space. No simulated cell holds a quote or a comma.
+    Moodle quotes every cell that holds a space. No simulated cell holds a quote, or a bare comma.
     """
     quoted = table.with_columns(pl.col(pl.String).str.replace(r"^.* .*$", '"$0"'))
     quoted = quoted.rename(lambda name: f'"{name}"' if " " in name else name)

@@ -32,7 +32,8 @@ _AT_START = {"course_viewed": -31, "viewed": -15, "attempted": 0, "attempt_viewe
 _AT_END = {"summary_viewed": -24, "submitted": 0, "regraded": 0, "auto_graded": 0, "reviewed": 1}
 _JOINING = ["enrolled", "student_role", "grouped"]
 _OTHERS = ["course_created", "teacher_role", "created", "previewed", "completed", "graded"]
-_ACTION = pl.Enum([*_AT_START, *_AT_END, *_JOINING, *_OTHERS])
+_POSTING = ["asked", "replied"]
+_ACTION = pl.Enum([*_AT_START, *_AT_END, *_JOINING, *_OTHERS, *_POSTING])
 ROWS_PER_ATTEMPT, ROWS_PER_USE = len(_AT_START) + len(_AT_END), 3
 MAX_ACTIVITIES = 1_000
 
@@ -80,8 +81,10 @@ class SimulatedCourse:
     people: user, first, last, email, student (false for the teacher), group, exam (null if absent)
     activities: activity (course module id), name, kind (Moodle's module type), opens
     attempts: attempt, user, activity, started, finished, right (questions), mark (out of 10)
-    events: time, user, action, activity, item (id of the attempt, group or grade); oldest first.
-        `user` is whom the event is about. Use is "viewed", "attempted" and "submitted".
+    events: time, user, action, activity, item (id of the attempt, group, grade or post).
+        Oldest first. `user` is whom it is about. Use is "viewed", "attempted" and "submitted".
+    responses: attempt, and the columns of a Responses download, for the quizzes that have one
+    posts: post, thread, parent (0 for the first), time, user
     """
 
     id: int
@@ -92,6 +95,8 @@ class SimulatedCourse:
     activities: pl.DataFrame
     attempts: pl.DataFrame
     events: pl.DataFrame
+    responses: pl.DataFrame | None = None
+    posts: pl.DataFrame | None = None
 
 
 def first_tries(engagement: Array, activities: int, rng: RandomState) -> Array:
