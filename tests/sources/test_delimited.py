@@ -13,9 +13,9 @@ CELLS = ["a", "", " ", '""', '"x,y"', '"two\nlines"', '"a""b"', "\ufeffé", "#",
 TEXT = SimpleNamespace(file=SimpleNamespace(name="table.csv"))
 
 
-def outcome(parse, block):
+def outcome(parse, block, *columns):
     try:
-        rows, unfinished = parse(block, 10)
+        rows, unfinished = parse(block, 10, *columns)
     except InputError as error:
         return error.row
     return rows.fill_null("").rows(), unfinished
@@ -26,9 +26,9 @@ def outcome(parse, block):
 def test_both_ways_give_the_same_rows_or_stop_at_the_same_one(rows):
     block = "".join(",".join(row) + "\n" for row in rows).encode()
     layout = _Layout(TEXT, ",", width=2, header_row=1)
-    assert outcome(layout._parse, block) == outcome(layout._parse_by_row, block)
+    assert outcome(layout._parse, block, ["0", "1"]) == outcome(layout._parse_by_row, block)
 
 
 @pytest.mark.parametrize("rows", [b"a,b\na,b,c,d\n", b'"a,b",c\na,b,c,\n', b"a,b,c,d\na,b\n"])
 def test_a_long_row_does_not_make_up_for_a_short_one(rows):
-    assert outcome(_Layout(TEXT, ",", width=3, header_row=1)._parse, b"a,b,c\n" + rows) == 12
+    assert outcome(_Layout(TEXT, ",", width=3, header_row=1)._parse, b"a,b,c\n" + rows, ["0"]) == 12

@@ -8,20 +8,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-import numpy as np
 import polars as pl
 
 from coursemine.errors import InputError
 from coursemine.language import _
 from coursemine.sources.formats import limits
 from coursemine.sources.formats.file import DATA_SUFFIXES
+from coursemine.sources.formats.regular import is_regular
 from coursemine.sources.formats.table import HEAD_ROWS, ROW, Table, header_position, table_in
 from coursemine.sources.formats.text import Text
 
 _SEPARATORS = "\t;|,"
 _SNIFFED = 4000
 _SAMPLE_BYTES = limits.MB
-_QUOTE, _LINE_FEED = b'"\n'
 
 
 def open_delimited(text: Text, start: bytes) -> Table | None:
@@ -79,10 +78,10 @@ class _Layout:
     width: int
     header_row: int
 
-    def grid(self) -> Iterator[pl.DataFrame]:
+    def grid(self, columns: list[str]) -> Iterator[pl.DataFrame]:
         done, unfinished = 0, b""
         for block in self.text.lines():
-            rows, unfinished = self._parse(unfinished + block, done)
+            rows, unfinished = self._parse(unfinished + block, done, columns)
             done += rows.height
             if len(unfinished) > limits.LINE_BYTES:
                 break
@@ -104,11 +103,10 @@ class _Layout:
     def _columns(self) -> list[str]:
         return [str(position) for position in range(self.width)]
 
-    def _parse(self, block: bytes, done: int) -> tuple[pl.DataFrame, bytes]:
+    def _parse(self, block: bytes, done: int, columns: list[str]) -> tuple[pl.DataFrame, bytes]:
         """A block's rows, and the text of the row that goes on in the next block."""
         quoted = b'"' in block and _has_quoted_cell(block, self.separator)
-        # Polars would fill a short row with nulls, and so hide a file that was cut short.
-        if not _is_regular(block, self.separator, self.width, quoted=quoted):
+        if not is_regular(block, self.separator, self.width, quoted=quoted):
             return self._parse_by_row(block, done)
         # A header of ours keeps Polars from reading anything into the block's first bytes.
         header = self.separator.join(self._columns).encode()
@@ -117,8 +115,9 @@ class _Layout:
             separator=self.separator,
             quote_char='"' if quoted else None,
             infer_schema=False,
+            columns=columns,
         )
-        return cells.rechunk().with_row_index(ROW, done + 1).select(*self._columns, ROW), b""
+        return cells.rechunk().with_row_index(ROW, done + 1), b""
 
     def _parse_by_row(self, block: bytes, done: int) -> tuple[pl.DataFrame, bytes]:
         """Parse a block as `_parse` does but slowly, for rows of any width and stray quotes."""
@@ -156,23 +155,3 @@ def _has_quoted_cell(block: bytes, separator: str) -> bool:
     Without one, quotation marks are ordinary letters, as in JSON between tabs.
     """
     return block.startswith(b'"') or f'{separator}"'.encode() in block or b'\n"' in block
-
-
-def _is_regular(block: bytes, separator: str, width: int, *, quoted: bool) -> bool:
-    """Whether every row is whole and has `width` cells, and quotations enclose whole cells."""
-    text = np.frombuffer(block, np.uint8)
-    is_sign = text == ord(separator)
-    is_sign |= text == _LINE_FEED
-    if quoted:
-        is_sign |= text == _QUOTE
-    places = np.flatnonzero(is_sign)
-    signs = text[places]
-    if quoted:
-        is_quote = signs == _QUOTE
-        quotes = places.compress(is_quote)
-        # A doubled mark closes a quotation and opens the next. Index -1 is the final line feed.
-        if len(quotes) % 2 or not (is_sign[quotes[::2] - 1] & is_sign[quotes[1::2] + 1]).all():
-            return False
-        signs = signs.compress(~(np.logical_xor.accumulate(is_quote) | is_quote))
-    ends_row = signs == _LINE_FEED
-    return bool(ends_row[width - 1 :: width].all() and ends_row.sum() * width == len(signs))

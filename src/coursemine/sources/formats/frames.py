@@ -25,7 +25,7 @@ def open_parquet(file: File) -> list[Table]:
 
     Rows are numbered from 1. A field of a struct is the column `outer.inner`.
     """
-    table = table_in(file.name, partial(_grid, file), next(_grid(file, HEAD_ROWS)))
+    table = table_in(file.name, lambda _columns: _grid(file), next(_grid(file, HEAD_ROWS)))
     return [table] if table else []
 
 

@@ -32,7 +32,7 @@ def as_table(records: Records) -> Table | None:
         grid = partial(_objects, records, keys)
     else:
         return None
-    return table_in(records.file, grid, next(grid(HEAD_ROWS)))
+    return table_in(records.file, lambda _columns: grid(), next(grid(HEAD_ROWS)))
 
 
 def _batches(

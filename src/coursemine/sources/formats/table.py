@@ -15,6 +15,9 @@ HEAD_ROWS = 200
 _TITLE_ROWS = 30
 _INDEX_HEADERS = ("", "Unnamed: 0", "...1")
 
+# Gives a file's rows in batches, with at least the columns that are asked for.
+Grid = Callable[[list[str]], Iterator[pl.DataFrame]]
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -29,7 +32,7 @@ class Table:
     header: tuple[str, ...]
     # The file's first rows and all its rows, and where this table lies in them.
     top: pl.DataFrame
-    grid: Callable[[], Iterator[pl.DataFrame]]
+    grid: Grid
     header_row: int
     first_column: int = 0
     has_header: bool = True
@@ -62,7 +65,8 @@ class Table:
         Given `columns`, it is as if the table had no others.
         """
         wanted = self.columns if columns is None else list(dict.fromkeys(columns))
-        batches, context = (self._body(raw, wanted) for raw in self.grid()), copy_context()
+        grid = self.grid(list(self._in_file(wanted)))
+        batches, context = (self._body(raw, wanted) for raw in grid), copy_context()
 
         def following() -> pl.DataFrame | None:
             return next(batches, None)
@@ -87,8 +91,11 @@ class Table:
         pairs = zip(map(plain, self.header), self.columns, strict=True)
         return dict(reversed(list(pairs)))
 
+    def _in_file(self, columns: list[str]) -> dict[str, str]:
+        return {str(self.first_column + int(column)): column for column in columns}
+
     def _body(self, raw: pl.DataFrame, columns: list[str]) -> pl.DataFrame:
-        names = {str(self.first_column + int(column)): column for column in columns}
+        names = self._in_file(columns)
         rows = raw.lazy().filter(pl.col(ROW) >= self.header_row + self.has_header)
         rows = rows.filter(~pl.col(ROW).is_in(self.subheader)) if self.subheader else rows
         rows = rows.select(_tidy(pl.col(names)), ROW).rename(names)
@@ -99,9 +106,7 @@ class Table:
         return rows.collect(engine="in-memory")
 
 
-def table_in(
-    file: str, grid: Callable[[], Iterator[pl.DataFrame]], top: pl.DataFrame
-) -> Table | None:
+def table_in(file: str, grid: Grid, top: pl.DataFrame) -> Table | None:
     """Find the table in a grid of cells, of which `top` is the first rows."""
     limits.check_columns(file, top.width - 1)
     cells = top.select(_tidy(pl.exclude(ROW)).fill_null("")).rows() if top.width > 1 else []

@@ -53,7 +53,7 @@ class Text:
             line_feed = block.rfind(b"\n")
             end = max(line_feed, block.rfind(b"\r", line_feed + 1, -1)) + 1
             if end:
-                yield _with_line_feeds(b"".join((rest, memoryview(block)[:end])))
+                yield _with_line_feeds(rest + block[:end])
             rest = block[end:] if end else rest + block
             limits.check_line(self.file.name, len(rest))
         if rest:

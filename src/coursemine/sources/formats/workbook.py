@@ -43,12 +43,16 @@ def open_workbook(file: File) -> list[Table]:
     tables = (
         table_in(
             file.name if len(sheets) == 1 else f"{file.name} ({name})",
-            partial(cells.iter_slices, _BATCH_ROWS),
+            partial(_grid, cells),
             cells.head(HEAD_ROWS),
         )
         for name, cells in sheets.items()
     )
     return [table for table in tables if table]
+
+
+def _grid(cells: pl.DataFrame, columns: list[str]) -> Iterator[pl.DataFrame]:
+    return cells.select(*columns, ROW).iter_slices(_BATCH_ROWS)
 
 
 def _sheets(file: File) -> Iterator[tuple[str, pl.DataFrame]]:

@@ -44,7 +44,7 @@ def people_of(entries: pl.DataFrame, *, has_ids: bool) -> tuple[pl.DataFrame, bo
         roles = held.get(user, Counter())
         if user in guests and not roles:
             return "guest", None
-        if student in +roles:
+        if student is not None and roles[student]:
             return "student", since[user]
         if any(complete or number in _USUAL_STAFF for number in +roles):
             return "staff", since[user] if complete else None
@@ -78,7 +78,7 @@ def _conduct(entries: pl.DataFrame) -> _Conduct:
     own = deeds.filter(~pl.col("impersonated") | (meaning == "logged_in_as"))
 
     def who(*conditions: pl.Expr) -> set[str]:
-        return set(own.filter(*conditions)["user"])
+        return set(own.filter(*conditions)["user"].unique().to_list())
 
     came = who(meaning.is_in(USE))
     staff = who(meaning.is_in(STAFF_ONLY))
@@ -87,7 +87,7 @@ def _conduct(entries: pl.DataFrame) -> _Conduct:
     staff |= who(pl.col("to_others")) - came
     # Bookkeeping that a student sets off is about them. The calendar's is set off by editing.
     staff |= who(meaning == "automatic") - who(pl.col("to_self")) - came
-    return _Conduct(set(deeds["user"]), came, staff, who(meaning == "submitted"))
+    return _Conduct(set(deeds["user"].unique().to_list()), came, staff, who(meaning == "submitted"))
 
 
 def _replayed(entries: pl.DataFrame) -> tuple[dict[str, Counter[int]], dict[str, datetime]]:
