@@ -25,7 +25,7 @@ from tests.batch.courses import store
 from tests.warehouse.expected import JAVA
 
 DOCS = (Path(__file__).parents[2] / "docs/tables.md").read_text(encoding="utf-8")
-QUESTIONS = re.findall(r"```sh\n(coursemine .*?)\n```\n+```sql\n(.*?)```", DOCS, re.DOTALL)
+QUESTIONS = re.findall(r"```shell\n(coursemine .*?)\n```\n+```sql\n(.*?)```", DOCS, re.DOTALL)
 
 
 def answers(truth, site):
