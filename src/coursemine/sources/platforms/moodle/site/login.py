@@ -24,7 +24,7 @@ from coursemine.sources.platforms.moodle.site.service import (
 if TYPE_CHECKING:
     import requests
 
-_FORM = "/login/index.php"
+_FORM, _PROFILE = "/login/index.php", "/user/edit.php"
 _MOST_REDIRECTS = 5
 OTHER_WAYS = later(
     "Ask Moodle's administrator for a web service token, or add the course's downloads instead."
@@ -60,8 +60,15 @@ class Login:
     def timezone(self) -> str | None:
         """The zone of the teacher's clock, in which Moodle writes the times of downloads."""
         self.open()
-        zone = self._settings.get("usertimezone", "").replace(" ", "_")
-        return zone if zone in available_timezones() else None
+        return _zone(self._settings.get("usertimezone", ""))
+
+    @property
+    def site_timezone(self) -> str | None:
+        """The zone of those who chose none. Only the form of one's own profile names it."""
+        with suppress(PageError):
+            if found := re.search(r'<option value="99"[^>]*>[^<(]*\((.*?)\)', self.page(_PROFILE)):
+                return _zone(found[1])
+        return None
 
     def page(self, path: str, **query: object) -> str:
         return self._fetch(path, query).text
@@ -177,6 +184,11 @@ def signed_in(url: str, user: str, password: str) -> Iterator[Login]:
             yield login
         finally:
             login.sign_out()
+
+
+def _zone(shown: str) -> str | None:
+    zone = shown.replace(" ", "_")
+    return zone if zone in available_timezones() else None
 
 
 def _target(response: "requests.Response") -> str:

@@ -2,7 +2,7 @@
 
 import io
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -31,6 +31,22 @@ _QUIZ_REPORTS: dict[str, dict[str, int]] = {
     "overview": {"slotmarks": 1, "onlyregraded": 0},
     "responses": {"qtext": 1, "resp": 1, "right": 1},
 }
+
+
+def read_courses(
+    login: Login, wanted: Callable[[int, str], bool], fail: records.Fail, options: ReadOptions
+) -> Iterator[tuple[Records, list[CourseData]]]:
+    """Each wanted course that the login teaches, with its downloads."""
+    for course in courses(login):
+        if not wanted(course["id"], course["shortname"]):
+            continue
+        try:
+            found = TaughtCourse(login, course).records()
+            parts = downloads(login, found, options)
+        except (InputError, *records.ODD_DATA) as error:
+            fail(str(course["id"]), records.title(course["fullname"]), error)
+        else:
+            yield found, parts
 
 
 def courses(login: Login) -> list[dict[str, Any]]:
