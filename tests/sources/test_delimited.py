@@ -18,7 +18,7 @@ def outcome(parse, block, *columns):
         rows, unfinished = parse(block, 10, *columns)
     except InputError as error:
         return error.row
-    return rows.fill_null("").rows(), unfinished
+    return rows.fill_null("").to_dicts(), unfinished
 
 
 @settings(max_examples=500)
