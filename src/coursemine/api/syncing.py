@@ -286,20 +286,13 @@ def _from_login(change: Change, connection: Connection, run: Sync, wanted: "_Wan
     with login.session_of(connection) as session:
         web.require_functions(session.service)
         own = session.timezone
-        zone = connection.timezone or change.catalogue.timezone(connection.source) or own
+        zone = connection.timezone or change.catalogue.timezone(connection.source)
+        zone = zone or session.site_timezone or own
         options = ReadOptions(pseudonyms=run.pseudonyms, timezone=own or zone)
-        for course in taught.courses(session):
-            if not wanted(course["id"], course["shortname"]):
-                continue
-            try:
-                found = taught.TaughtCourse(session, course).records()
-                downloads = taught.downloads(session, found, options)
-            except (InputError, *records.ODD_DATA) as error:
-                run.fail(str(course["id"]), records.title(course["fullname"]), error)
-            else:
-                (arrival,) = _arrivals([found], run.pseudonyms, zone)
-                run.store([replace(arrival, downloads=downloads)])
-                count += 1
+        for found, downloads in taught.read_courses(session, wanted, run.fail, options):
+            (arrival,) = _arrivals([found], run.pseudonyms, zone)
+            run.store([replace(arrival, downloads=downloads)])
+            count += 1
     if not count and not run.failures:
         log.warning(_("{user} teaches none of the chosen courses.", user=connection.login))
     return count

@@ -25,6 +25,19 @@ NO_LOG_IN_SERVICES = later(
     "download."
 )
 
+# What one sync could not fetch. The next one says it again if it still holds.
+OWN_GROUPS = later(
+    "Moodle shows this account only its own groups ({groups}). All figures are about their "
+    "students, and not about the whole class."
+)
+NOT_IN_SERVICES = later("The web services did not give {function}, so that part is not known.")
+NO_DUE_DATE = later(
+    "The due date of “{name}” is left out, because some students may have another and Moodle does "
+    "not tell this account which."
+)
+NO_ANSWERS = later("The answers of “{name}” are not up to date, because Moodle did not give them.")
+OF_ONE_SYNC = (OWN_GROUPS, NOT_IN_SERVICES, NO_DUE_DATE, NO_ANSWERS)
+
 
 @dataclass(frozen=True)
 class FileAccount:

@@ -233,6 +233,8 @@ def disconnect(change: Change, connection_names: Sequence[str]) -> None:
         change.catalogue.set("sync status", name, None)
         change.catalogue.set("sync progress", name, None)
     known = connections.load(change.store.home)
-    if known.keys() & connection_names:
+    if gone := known.keys() & connection_names:
+        for name in gone:
+            known[name].forget_password()
         kept = {name: one for name, one in known.items() if name not in connection_names}
         connections.save(change.store.home, kept)

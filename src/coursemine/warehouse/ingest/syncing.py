@@ -19,7 +19,7 @@ from coursemine.course.changes import Changes, same_people
 from coursemine.course.combine import combine
 from coursemine.course.linking.contradictions import Side, is_copy
 from coursemine.course.linking.stack import LONG_AGO, is_combined, utc
-from coursemine.course.model import CourseData, Snapshot, with_standing_submissions
+from coursemine.course.model import OF_ONE_SYNC, CourseData, Snapshot, with_standing_submissions
 from coursemine.course.names import comparable
 from coursemine.course.pseudonyms import Pseudonyms
 from coursemine.course.remarks import without_remarks
@@ -347,6 +347,7 @@ class _Pairs:
             attempts=stored.attempts.filter(~self._told("first_try")),
             activities=self._activities_now(),
             groups=self._groups(),
+            notes=tuple(note for note in stored.notes if note.template not in OF_ONE_SYNC),
             gaps=stored.gaps.filter(~pl.col("activity").is_in(list(self._activities.values()))),
         )
         data = self._without_marks(data) if self._has_gradebook() else data

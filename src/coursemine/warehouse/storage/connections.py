@@ -1,6 +1,7 @@
 """The sites to sync from. They are kept in a private file, outside the warehouse's folder."""
 
 import json
+import logging
 import os
 import re
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from pathlib import Path
 
 from coursemine.atomic import write_private
 from coursemine.errors import SettingError, WarehouseError
+from coursemine.key_ring import Entry, KeyRingError
 from coursemine.language import _
 from coursemine.warehouse.storage.home import Home, is_private
 
@@ -29,9 +31,24 @@ class Connection:
     secret_env: str | None = None
     secret_file: str | None = None
     saved_secret: str | None = field(default=None, repr=False)
-    # The user name of a teacher who connects with their own login. The password is never saved.
+    # The user name of a teacher who connects with their own login. The password is not saved here.
     login: str | None = None
     password: str | None = field(default=None, repr=False)
+    # If the teacher chose the key ring: what tells this connection's entry from those of others.
+    key_ring: str | None = None
+
+    @property
+    def entry(self) -> Entry | None:
+        """Its place in the key ring. The name has the address, so no other site can be given it."""
+        name = f"coursemine {self.url} {self.key_ring}"
+        return Entry(name, self.login) if self.login and self.key_ring else None
+
+    def forget_password(self) -> None:
+        if self.entry:
+            try:
+                self.entry.remove()
+            except KeyRingError as error:
+                logging.getLogger("coursemine").warning(error)
 
     @property
     def variable(self) -> str:
