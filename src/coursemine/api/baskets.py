@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from coursemine import defaults, mining
+from coursemine import defaults, meter, mining
 from coursemine.analyses.analysis import Population
 from coursemine.analyses.rules import as_one_rule
 from coursemine.analyses.rules.search import best_first
@@ -18,7 +18,7 @@ from coursemine.analyses.rules.verdict import judged
 from coursemine.api.result import Result
 from coursemine.atomic import replacing
 from coursemine.cohort.names import sides, split, unquote
-from coursemine.language import ngettext
+from coursemine.language import _, ngettext
 from coursemine.mining.measures import with_measures
 
 _NUMBER_LINES = re.compile(rb"(\xef\xbb\xbf)?[\d\s]*\d +\d[\d\s]*")
@@ -44,11 +44,12 @@ class Baskets:
         self.population = Population(n, ngettext("{count} basket", "{count} baskets", n))
 
     def analyse(self, name: str, /, **settings: Any) -> Result:
-        return self.rules(**settings) if name == "rules" else self.itemsets(**settings)
+        with meter.step(_("Working it out…")):
+            return self.rules(**settings) if name == "rules" else self.itemsets(**settings)
 
     def write(self, name: str, path: Path, /, **settings: Any) -> int:
         """Write the result in batches, so that it may be larger than the memory."""
-        with replacing(path) as draft:
+        with meter.step(_("Working it out…")), replacing(path) as draft:
             if name == "rules":
                 return mining.write_rules(self.baskets, draft, **_for_rules(settings))
             return mining.write_itemsets(self.baskets, draft, **_for_itemsets(settings))

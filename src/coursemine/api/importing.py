@@ -7,10 +7,11 @@ from typing import Any
 
 import polars as pl
 
-from coursemine import sources
+from coursemine import meter, sources
 from coursemine.api.settings import Said
 from coursemine.course.model import CourseData
 from coursemine.course.pseudonyms import Pseudonyms, Remembering
+from coursemine.language import _
 from coursemine.warehouse.erasure import retention
 from coursemine.warehouse.ingest import sites
 from coursemine.warehouse.ingest.importing import Import, Imported, Wishes
@@ -34,7 +35,7 @@ def import_files(
 ) -> list[Imported]:
     pseudonyms, parts = _read(store, files, source or _source_of(store, course), reading)
     said = partial(Said(same_person=same_person or {}).applied, pseudonyms=pseudonyms)
-    with store.change() as change:
+    with meter.step(_("Storing the course without its names…")), store.change() as change:
         imported = Import(change, pseudonyms, parts, Wishes(course, replace, yes, said)).add()
         retention.enforce_daily(change)
     return imported

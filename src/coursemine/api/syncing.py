@@ -13,6 +13,7 @@ from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 import polars as pl
 
+from coursemine import meter
 from coursemine.api import login
 from coursemine.course.pseudonyms import Pseudonyms, Remembering
 from coursemine.errors import CoursemineError, InputError, SettingError, WarehouseError
@@ -164,7 +165,7 @@ def sync(store: Store, connection: Connection) -> SyncStatus:
     started = time.monotonic()
     try:
         store.pseudonyms(connection.source)  # the key must be in place before any file is written
-        with store.change() as change:
+        with meter.step(_("Fetching the courses…")), store.change() as change:
             connection = _current(change, connection)
             courses, run = _read(change, connection)
             retention.enforce_daily(change)

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 
+from coursemine import meter
 from coursemine.api.warehouse import Warehouse
 from coursemine.batch.folder import Folder, Record, Report, report_path
 from coursemine.batch.overview import TABLE_NAMES
@@ -54,7 +55,8 @@ class Results:
         # The largest go first, so that no worker is left alone with one at the end.
         by_id = {course.id: course for course in sorted(due, key=lambda course: -course.events)}
         progress = Progress(due, skipped=len(chosen) - len(due))
-        with closing(spread([self._task(course, reports) for course in by_id.values()])) as ended:
+        tasks = [self._task(course, reports) for course in by_id.values()]
+        with meter.step(_("Analysing the courses…")), closing(spread(tasks)) as ended:
             for task, analysed, page in ended:
                 course = by_id[task.course_id]
                 records[course.id] = Record(
@@ -133,6 +135,7 @@ class Progress:
             log.warning(plain(_("{course} failed: {problem}", course=course.name, problem=problem)))
         self._done += 1
         self._work_done += _work(course)
+        meter.reached(self._work_done / self._work)
         now = time.monotonic()
         counts = {"done": number(self._done), "count": number(self._courses)}
         if self._done == self._courses:

@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from coursemine import meter
 from coursemine.course import schema
 from coursemine.course.build import conform
 from coursemine.course.linking.activities import join_activities, merge_activities
@@ -45,10 +46,11 @@ def combine(
     parts, pairs = list(parts), list(same_person)
     if len(parts) == 1 and not pairs:
         return parts
-    parts = _distinct(sorted(parts, key=_content_order))
-    check_one_site(parts)
-    place = {part: number for number, part in enumerate(parts)}
-    courses = [_merged(sorted(own, key=place.__getitem__), pairs) for own in by_course(parts)]
+    with meter.step(_("Working out who is who…")):
+        parts = _distinct(sorted(parts, key=_content_order))
+        check_one_site(parts)
+        place = {part: number for number, part in enumerate(parts)}.__getitem__
+        courses = [_merged(sorted(own, key=place), pairs) for own in meter.each(by_course(parts))]
     return sorted(courses, key=lambda c: (c.source, c.name or "", c.lms_id or ""))
 
 

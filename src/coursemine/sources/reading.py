@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from os import PathLike
 
+from coursemine import meter
 from coursemine.course.model import CourseData, FileAccount
 from coursemine.errors import InputError, SettingError
 from coursemine.language import Note, _, later
@@ -40,11 +41,11 @@ _NOT_TEXT = (b"%PDF", b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"Rar!", b"7z\xbc\xa
 def read_paths(
     paths: Iterable[str | PathLike[str]], options: ReadOptions, in_memory: Iterable[File] = ()
 ) -> list[CourseData]:
-    with ExitStack() as archives:
+    with meter.step(_("Reading the files…")), ExitStack() as archives:
         finder = Finder(archives)
         finder.add_paths(paths)
         reading = _Reading(options, finder.clutter)
-        for file in (*finder.files, *in_memory):
+        for file in meter.each([*finder.files, *in_memory], lambda file: file.stored_size):
             _log.debug("Reading %s", file.name)
             reading.add(file)
         return reading.finish()

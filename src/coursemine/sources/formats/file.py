@@ -1,6 +1,7 @@
 """The files in the paths that a user gives, and each one's bytes however it is packed."""
 
 import gzip
+import io
 import re
 import zipfile
 import zlib
@@ -13,6 +14,7 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryFile
 from typing import IO
 
+from coursemine import meter
 from coursemine.errors import InputError
 from coursemine.language import _
 from coursemine.sources.formats import limits
@@ -79,6 +81,8 @@ class File:
                 block += stream.readline(BLOCK_BYTES)
                 size += len(block)
                 limits.check_unpacked(self.name, self.stored_size, size)
+                if isinstance(stream, io.BufferedReader):  # the size of a packed file is not known
+                    meter.reached(size / max(self.stored_size, 1))
                 yield block
 
 
