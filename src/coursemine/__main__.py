@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import signal
 import sys
@@ -19,6 +20,7 @@ def run() -> None:
         interrupted = True
         raise KeyboardInterrupt
 
+    _use_utf8()
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, interrupt)
     if _LONG_RUNNING.isdisjoint(sys.argv):
@@ -38,6 +40,20 @@ def run() -> None:
             raise
         code = INTERRUPTED
     sys.exit(code)  # type: ignore[arg-type]
+
+
+def _use_utf8() -> None:
+    """Files and pipes get UTF-8, where Windows would use a code page that lacks most letters."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        stream = getattr(sys, name)
+        if stream is None:  # as in a program without a console
+            setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: PTH123, SIM115
+        elif isinstance(stream, io.TextIOWrapper):
+            # PowerShell begins what it pipes with a byte order mark.
+            utf8 = "utf-8-sig" if name == "stdin" else "utf-8"
+            encoding = stream.encoding if stream.isatty() else utf8
+            errors = "surrogateescape" if name == "stdin" else "backslashreplace"
+            stream.reconfigure(encoding=encoding, errors=errors)
 
 
 def _leave(code: object) -> None:

@@ -4,13 +4,17 @@ import errno
 import glob
 import os
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from coursemine.language import _
+
 _DEVICES = (Path("/dev"), Path("/dev/fd"))  # /dev/stdout may lead to an ordinary file
 _DRAFTS = ".coursemine-"
+_PAUSES = (0.01, 0.03, 0.1, 0.3, 0.6)  # seconds
 
 
 @contextmanager
@@ -30,15 +34,45 @@ def replacing(path: Path, *, follow: bool = True, private: bool = False) -> Iter
             draft = Path(folder, target.name)
             yield draft
             flush(draft)
+            _replace(target, draft, private=private)
+        flush(target.parent)
+    except OSError as error:
+        raise OSError(error.errno, reason_of(error), str(path)) from error
+
+
+def _replace(target: Path, draft: Path, *, private: bool) -> None:
+    """Windows replaces no file that is open. A reader or a virus scanner soon lets go of it."""
+    for pause in (*_PAUSES, None):
+        try:
             if private:
                 draft.chmod(0o600)
             elif target.is_file() and not target.is_symlink():
                 target.open("ab").close()  # A file that is read-only stays so.
                 shutil.copymode(target, draft)
             draft.replace(target)
-        flush(target.parent)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
+            return
+        except OSError as error:
+            if pause is None or not is_in_use(error):
+                raise
+            time.sleep(pause)
+
+
+def is_in_use(error: OSError) -> bool:
+    """Whether another program may have the file open. Windows reports that as a lack of rights."""
+    file = error.filename2 or error.filename
+    if not (isinstance(file, str | Path) and Path(file).is_file()):
+        return False
+    denied = os.name == "nt" and error.errno == errno.EACCES and os.access(file, os.W_OK)
+    return denied or error.errno == errno.EBUSY  # the latter on a network drive
+
+
+def reason_of(error: OSError) -> str:
+    """Why a file cannot be read or written."""
+    if is_in_use(error):
+        return _(
+            "It seems to be open in another program, such as Excel. Close it there and try again."
+        )
+    return error.strerror or str(error)
 
 
 def save(path: str | os.PathLike[str], content: bytes, *, follow: bool = True) -> None:

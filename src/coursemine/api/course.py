@@ -1,6 +1,5 @@
 """A course, what the user chose to look at in it, and the questions that it answers."""
 
-import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
@@ -32,6 +31,7 @@ from coursemine.language import _, language
 from coursemine.parameters import Parameter, setting
 from coursemine.privacy.counts import mask, what_is_hidden, without_marks
 from coursemine.render.document import Report
+from coursemine.shell import command_line
 from coursemine.warehouse.ingest.file_names import with_titles
 
 if TYPE_CHECKING:
@@ -317,7 +317,7 @@ class Course:
             for value in given if isinstance(given, list | tuple) else [given]:
                 if value is not None and value is not False:
                     words += [getattr(setting, key).flag, *([] if value is True else [str(value)])]
-        return shlex.join(words)
+        return command_line(words)
 
 
 @refuses_forks

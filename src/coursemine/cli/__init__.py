@@ -8,10 +8,12 @@ from typing import Any
 import click
 
 from coursemine.analyses import ANALYSES
+from coursemine.atomic import reason_of
 from coursemine.cli import batch, reports, serve, sync, warehouse, who
 from coursemine.cli.analyses import command_of
 from coursemine.errors import INTERRUPTED, CoursemineError
 from coursemine.parameters import spelled_for
+from coursemine.shell import as_meant
 from coursemine.version import VERSION
 
 _BEFORE_ANALYSES = [*reports.COMMANDS, *serve.COMMANDS]
@@ -23,6 +25,13 @@ class _Refusal(click.ClickException):
 
 
 class _Main(click.Group):
+    def main(self, *args: Any, **options: Any) -> Any:
+        # Click would expand every word against the folder's files, even the Ex* of `--if Ex*`.
+        return super().main(*args, **options, windows_expand_args=False)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, as_meant(args))
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         names = list(self.commands)
         return [*names[: len(_BEFORE_ANALYSES)], *ANALYSES, *names[len(_BEFORE_ANALYSES) :]]
@@ -61,7 +70,7 @@ class _Main(click.Group):
             raise
         except OSError as error:
             place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
-            raise _Refusal(f"{place}{error.strerror or error}") from error
+            raise _Refusal(f"{place}{reason_of(error)}") from error
         finally:
             log.removeHandler(handler)
 

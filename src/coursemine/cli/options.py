@@ -8,6 +8,7 @@ import click
 
 from coursemine.language import LANGUAGES, translated
 from coursemine.parameters import COURSE, FORMAT, POPULATION, READING, YES, Parameter
+from coursemine.shell import files_matching
 
 if TYPE_CHECKING:
     from coursemine.api.course import Course
@@ -32,6 +33,16 @@ def stacked(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
     return decorate
 
 
+def files_argument(*, required: bool) -> Callable[[F], F]:
+    return click.argument(
+        "files",
+        nargs=-1,
+        required=required,
+        type=click.Path(path_type=Path),
+        callback=lambda _context, _argument, given: files_matching(given),
+    )
+
+
 def option_of(parameter: Parameter, name: str | None = None) -> Callable[[F], F]:
     """The command-line option for a parameter.
 
@@ -41,7 +52,7 @@ def option_of(parameter: Parameter, name: str | None = None) -> Callable[[F], F]
     empty = {"texts": (), "course": (), "pairs": {}, "flag": False}.get(kind)
 
     def value(_context: click.Context, _option: click.Parameter, given: Any) -> Any:
-        found = parameter.value_of(given)
+        found = parameter.value_of(files_matching(given) if kind == "course" else given)
         return found if found is not None else empty if shown is None else shown
 
     has_default = shown is not None and kind != "flag"
@@ -92,7 +103,7 @@ population_options = options_of(POPULATION)
 
 
 course_options = stacked(
-    click.argument("files", nargs=-1, type=click.Path(path_type=Path)),
+    files_argument(required=False),
     option_of(COURSE),
     population_options,
     reading_options,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from coursemine.cli.options import (
+    files_argument,
     home_option,
     option_of,
     options_of,
@@ -36,7 +37,7 @@ def opened(home: Path | None) -> "Warehouse":
 
 
 @click.command("import")
-@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
+@files_argument(required=True)
 @option_of(SOURCE)
 @click.option("--course", metavar="NAME", help="The course that they belong to, new or stored.")
 @click.option("--replace", is_flag=True, help="Drop what the course held before.")
