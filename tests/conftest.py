@@ -54,6 +54,12 @@ def downloads(tmp_path_factory):
     return write_examples(tmp_path_factory.mktemp("downloads"))
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if marker := item.get_closest_marker("posix"):
+            item.add_marker(pytest.mark.skipif(os.name == "nt", reason=marker.kwargs["reason"]))
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield

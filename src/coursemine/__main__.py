@@ -7,12 +7,14 @@ import os
 import signal
 import sys
 
+from coursemine import memory_cap
 from coursemine.errors import INTERRUPTED
 
-_LONG_RUNNING = {"serve", "sync", "batch", "import"}
+_LONG_RUNNING = {"serve", "sync", "batch"}
 
 
 def run() -> None:
+    memory_cap.watch()
     interrupted = False
 
     def interrupt(*_details: object) -> None:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, Union
 
 import polars as pl
 
-from coursemine import analyses, defaults
+from coursemine import analyses, defaults, meter
 from coursemine.analyses.analysis import Answer, Population, settings_of
 from coursemine.analyses.summary import course_notes
 from coursemine.api.naming import Naming, names_of, no_names, roster_of, with_names
@@ -139,7 +139,8 @@ class Course:
                 settings[parameter.key] = _taken(parameter, settings[parameter.key])
             elif parameter.required:
                 raise UnaskedError(_("This needs a choice for {name}.", name=parameter))
-        answer = analysis.answer(cohort, **settings)
+        with meter.step(_("Working it out…")):
+            answer = analysis.answer(cohort, **settings)
         nobody = None if cohort.n else _("No student is in the chosen population.")
         notes = [*(self.notes if answer.tells_of_files else []), nobody]
         return result_of(answer, cohort, Population.of(cohort), settings_of(cohort), notes)
@@ -299,7 +300,8 @@ class Course:
         from coursemine.api.report import report_bytes
 
         target = Path(path)
-        save(target, report_bytes(lambda: self.document(mark, series), target.suffix))
+        with meter.step(_("Writing the report…")):
+            save(target, report_bytes(lambda: self.document(mark, series), target.suffix))
         return target
 
     def _changed(self, **changes: Any) -> Self:

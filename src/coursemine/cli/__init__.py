@@ -1,16 +1,16 @@
 """The command line. Its modules import the rest late, so that `--help` answers at once."""
 
-import logging
 import os
-import sys
 from typing import Any
 
 import click
 
+from coursemine import memory_cap
 from coursemine.analyses import ANALYSES
 from coursemine.atomic import reason_of
 from coursemine.cli import batch, reports, serve, sync, warehouse, who
 from coursemine.cli.analyses import command_of
+from coursemine.cli.bar import logged
 from coursemine.errors import INTERRUPTED, CoursemineError
 from coursemine.parameters import spelled_for
 from coursemine.shell import as_meant
@@ -51,11 +51,8 @@ class _Main(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         # Our matrices are small, and BLAS's threads only wait for each other on a busy machine.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        log, handler = logging.getLogger("coursemine"), logging.StreamHandler(sys.stderr)
-        log.addHandler(handler)
-        log.setLevel(logging.INFO)
         try:
-            with spelled_for("command"):
+            with logged(), spelled_for("command"):
                 return super().invoke(ctx)
         except CoursemineError as error:
             raise _Refusal(str(error)) from error
@@ -69,10 +66,10 @@ class _Main(click.Group):
         except BrokenPipeError:
             raise
         except OSError as error:
+            if not error.filename and memory_cap.is_reached():
+                raise
             place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
             raise _Refusal(f"{place}{reason_of(error)}") from error
-        finally:
-            log.removeHandler(handler)
 
 
 @click.group(
