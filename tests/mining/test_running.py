@@ -3,6 +3,7 @@
 import _thread
 import contextvars
 import multiprocessing
+import re
 import signal
 import threading
 import tracemalloc
@@ -198,3 +199,13 @@ def test_ctrl_c_ends_an_endless_search_and_its_threads(request):
         if thread.name.startswith("coursemine"):
             thread.join(20)
             assert not thread.is_alive()
+
+
+@pytest.mark.parametrize("max_work", [1e7, 3e7, 1e8])
+def test_the_best_rules_that_would_take_too_long_are_those_up_to_a_stated_length(max_work, caplog):
+    baskets = Transactions.from_array(course(2000, 60, 0.5))
+    found = rules(baskets, top=20, by="lift", min_count=40, max_work=max_work)
+    length = int(re.search(r"of up to (\d+) items, as with max_length=\1", caplog.text)[1])
+    assert found.equals(rules(baskets, top=20, by="lift", min_count=40, max_length=length))
+    with pytest.raises(LimitError):
+        rules(baskets, top=20, by="lift", min_count=40, max_work=max_work, explain=False)

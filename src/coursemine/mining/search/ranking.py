@@ -4,7 +4,7 @@
 length after another, because short rules are cheap to find and rule out many long ones.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import lru_cache
@@ -170,15 +170,19 @@ class BestSearch:
     budget: Budget
     pool: Executor
 
-    def run(self, finish: Finish, least: int, most: int | None) -> None:
-        """Offer `best` the rules whose antecedents have from `least` to `most` items."""
+    def lengths(self, finish: Finish, least: int, most: int | None) -> Iterator[tuple[int, int]]:
+        """Offer `best` the rules whose antecedents have from `least` to `most` items.
+
+        Between two lengths, yields the one that is done and the work that the next may take.
+        """
         counts = np.pad(self.consequents.counts, (self.consequents.first, 0))
-        costs = []
+        costs: list[int] = []
         for size in count(least):
             before = self.budget.work
             if self._offer(finish, counts, size) < size or size == most:
                 return
-            costs.append(self.budget.work - before)
+            costs.append(max(self.budget.work - before, 1))
+            yield self._length(size), costs[-1] ** 2 // costs[-2:][0]
             if costs[-1] >= RULING_OUT_PAYS * costs[0] and self.best.bar != Bar():
                 counts = self._still_possible(counts, size + 1)
 

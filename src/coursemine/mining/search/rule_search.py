@@ -122,15 +122,23 @@ def measure_names(measures: Iterable[str] | None) -> list[str]:
 
 
 class RuleSearch:
-    """One search for rules, which lists them all or finds the best."""
+    """One search for rules, which lists them all or finds the best.
 
-    def __init__(self, baskets: Transactions, request: RuleRequest, budget: Budget) -> None:
+    With `may_shorten`, the best rules of any length that would pass the limit of work are the best
+    up to a length, which is then in `shortened`.
+    """
+
+    def __init__(
+        self, baskets: Transactions, request: RuleRequest, budget: Budget, may_shorten: bool = False
+    ) -> None:
         check_transactions(baskets)
         self.baskets = baskets.with_negations() if request.negate else baskets
         self.request, self.budget = request, budget
         self.constraints = request.constraints(self.baskets)
         self._labels = Labels(self.baskets.items)
         self._pruning = replace(budget)
+        self._may_shorten = may_shorten and not request.max_length and request.max_consequent == 1
+        self.shortened: int | None = None
         self._best = Best(request.top, request.by, baskets.n) if request.top else None
 
     def batches(self, executor: Executor | None) -> Iterator[tuple[Any, pl.DataFrame]]:
@@ -142,10 +150,10 @@ class RuleSearch:
                 if self._best is None:
                     yield from list_all(partial(self._listings, pool), self.budget, pool)
                     return
-                self._find_best(self._best, pool)
+                frames = self._find_best(self._best, pool)
         finally:
             self._pruning.max_work = 0  # After a refusal or Ctrl-C, threads may still be pruning.
-        for frame in self._best.frames():
+        for frame in frames:
             yield (0,), with_measures(self._with_n(frame), names).drop("n")
 
     def completed(self, frame: pl.DataFrame) -> pl.DataFrame:
@@ -191,10 +199,24 @@ class RuleSearch:
         size, longest = consequents.sets.shape[1], self.request.max_length
         return max(self.request.min_length - size, 1), longest and longest - size
 
-    def _find_best(self, best: Best, pool: Executor) -> None:
+    def _find_best(self, best: Best, pool: Executor) -> list[pl.DataFrame]:
+        done: tuple[int, list[pl.DataFrame]] | None = None
+        try:
+            for length, next_work in self._lengths(best, pool):
+                if self._may_shorten:
+                    done = length, best.frames()
+                    replace(self.budget).spend(next_work)
+        except LimitError:
+            if not done:
+                raise
+            self.shortened, frames = done
+            return frames
+        return best.frames()
+
+    def _lengths(self, best: Best, pool: Executor) -> Iterator[tuple[int, int]]:
         for search, consequents in self._searches(pool, self.budget):
             finish = self._frames(consequents, ())
-            lengths = BestSearch(
+            ranking = BestSearch(
                 best,
                 search,
                 self.baskets,
@@ -204,7 +226,7 @@ class RuleSearch:
                 self.budget,
                 pool,
             )
-            lengths.run(finish, *self._sizes(consequents))
+            yield from ranking.lengths(finish, *self._sizes(consequents))
 
     def _frames(self, consequents: Consequents, names: Sequence[str]) -> "_RuleFrames":
         gain = self.constraints.min_improvement

@@ -67,8 +67,9 @@ def rules(
     least this much. `measures` replaces support, confidence, cosine and lift. `correction`
     ("bonferroni", "holm" or "bh") adds `p_value` and `p_adjusted`.
 
-    If nothing is left, the reason is logged unless `explain` is false. Past `max_work` or
-    `max_megabytes` it raises `LimitError`.
+    Past `max_work` or `max_megabytes` it raises `LimitError`. But `top` with no `max_length` gives
+    the best rules up to a length that fits, and logs it. If nothing is left, the reason is logged.
+    With `explain` false nothing is logged, so no search is shortened.
     """
     request = RuleRequest(
         min_count=min_count,
@@ -88,10 +89,16 @@ def rules(
         correction=correction,
     )
     budget = Budget(max_work, max_megabytes, BEST_WAY_OUT if top else RULES_WAY_OUT)
-    search = RuleSearch(baskets, request, budget)
+    search, log = RuleSearch(baskets, request, budget, explain), logging.getLogger("coursemine")
     frame = in_order(search.batches(executor))
-    if explain and not frame.height:
-        logging.getLogger("coursemine").warning(_why_none(search))
+    if search.shortened:
+        log.warning(
+            f"These are the best rules of up to {search.shortened} items, as with "
+            f"{setting.max_length:{search.shortened}}. To search longer ones too, raise "
+            f"{setting.max_work}."
+        )
+    elif explain and not frame.height:
+        log.warning(_why_none(search))
     return search.completed(frame)
 
 
