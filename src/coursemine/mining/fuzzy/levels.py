@@ -7,12 +7,14 @@ level.
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from coursemine.errors import SettingError
 from coursemine.language import _
@@ -37,13 +39,13 @@ _CELLS_PER_STEP = 16
 _FAMILY_WORK = 200_000
 _BYTES_PER_PAIR = 24
 _MOST_SLOTS = 4_000_000
+_CACHED_CELLS = 400_000
 
 
 class Counter(Protocol):
     """Graded counts of single items and of pairs, under one t-norm."""
 
     singles: Floats
-    has_own_threads: bool
 
     def pairs(self, prefix: Integers, items: Integers, first: int) -> Floats:
         """`[a, b - first]` counts the prefix with `items[a]` and `items[b]`, wherever a < b."""
@@ -76,8 +78,6 @@ def counter_of(values: Floats, t_norm: str) -> Counter:
 
 
 class _Products:
-    has_own_threads = True
-
     def __init__(self, values: Floats) -> None:
         self.values = values
         self.singles: Floats = values.sum(axis=1).round(DECIMALS)
@@ -91,18 +91,18 @@ class _Products:
             return np.asarray(few[items - items[0]].round(DECIMALS))
         # With the root on both sides the product is symmetric, which halves its cost.
         roots = np.sqrt(joined)
-        sides = self.values[items]
-        if np.count_nonzero(roots) * 2 < len(roots):
-            sides, roots = sides.compress(roots > 0, axis=1), roots[roots > 0]
-        sides *= roots
-        counts: Floats = sides @ sides.T
+        counts, step = np.zeros((len(items), len(items))), max(_CACHED_CELLS // len(items), 256)
+        for start in range(0, len(roots), step):
+            sides, own = self.values[items, start : start + step], roots[start : start + step]
+            if np.count_nonzero(own) * 2 < len(own):
+                sides, own = sides.compress(own > 0, axis=1), own[own > 0]
+            sides *= own
+            counts += sides @ sides.T
         return counts.round(DECIMALS)
 
 
 class _Minima:
     """The minimum, or Łukasiewicz's t-norm, which is max(0, a + b − 1) = b − min(b, 1 − a)."""
-
-    has_own_threads = False
 
     def __init__(self, values: Floats, bounded: bool) -> None:
         width, n = values.shape
@@ -190,7 +190,8 @@ class Levels:
         sets, counts = items[:, None].astype(np.int32), self._counter.singles[items]
         kept = keep(self, sets, counts) if keep else counts >= self.wanted.min_count
         self._levels = [Level(sets[kept], counts[kept], items[kept], self.width)]
-        with workers(None) as pool:
+        # A thread for each family is faster than BLAS's threads on each small matrix.
+        with workers(None) as pool, nullcontext() if keep else threadpool_limits(1, "blas"):
             while len(self._levels) != max_length and len(self._levels[-1].counts):
                 is_last = for_rules and len(self._levels) + 1 == max_length
                 lowest_end = int(self.wanted.right.argmax()) if is_last else 0
@@ -212,7 +213,7 @@ class Levels:
         last = self._levels[-1]
         families = list(self._families(last, lowest_end))
         # `keep` may record the sets, so it must see them in order.
-        apply = map if keep or self._counter.has_own_threads else pool.map
+        apply = map if keep else pool.map
         empty = np.empty((0, last.sets.shape[1] + 1), np.int32), np.empty(0), np.empty(0, np.int64)
         parts = [empty]
         for part in apply(partial(self._extended, last, keep), families):
