@@ -15,6 +15,7 @@ from tempfile import TemporaryFile
 from typing import IO
 
 from coursemine import meter
+from coursemine.atomic import is_in_use, reason_of
 from coursemine.errors import InputError
 from coursemine.language import _
 from coursemine.sources.formats import limits
@@ -56,6 +57,8 @@ class File:
         except OSError as error:
             if error.strerror is None:
                 raise damaged(self.name) from error
+            if is_in_use(error):
+                raise InputError(reason_of(error), file=self.name) from error
             problem = _(
                 "This cannot be opened ({reason}). Check its name, and that you may read it.",
                 reason=error.strerror,

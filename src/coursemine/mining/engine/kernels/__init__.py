@@ -13,6 +13,11 @@ import numpy as np
 _loading = threading.Lock()
 
 
+def is_loading() -> bool:
+    """Whether searches are waiting for a kernel to be compiled, or read from the cache."""
+    return _loading.locked()
+
+
 class Kernel:
     """A function of this package. It releases the GIL, and returns a whole number.
 
