@@ -30,6 +30,7 @@ prepare(_CONFIG)
 
 from django.conf import settings  # noqa: E402
 from django.core.cache import cache  # noqa: E402
+from django.core.handlers.wsgi import WSGIHandler  # noqa: E402
 from django.test import override_settings  # noqa: E402
 
 from tests.web.site import Site  # noqa: E402
@@ -56,7 +57,8 @@ def configured():
 @pytest.fixture(scope="session")
 def live(site):
     """The address of the real server, running in a thread of this process."""
-    running = server.make_server(_CONFIG, _LISTENER.dup())  # it outlasts the closing at exit
+    listener = _LISTENER.dup()  # it outlasts the closing at exit
+    running = server.make_server(_CONFIG, listener, WSGIHandler())
     threading.Thread(target=running.run, daemon=True).start()
     return _CONFIG.address
 

@@ -35,6 +35,7 @@ ROUTES = {
     "courses-api": ("/api/v1/courses", SIGNED_IN),
     "upload": ("/upload/", TEACHERS),
     "moodle-login": ("/moodle/", set()),  # a shared server never asks for the password
+    "quit": ("/quit/", set()),  # nobody stops a shared server from a page
     "examples": ("/examples/", TEACHERS),
     "cancel": ("/cancel/", SIGNED_IN),
     "upload-status": ("/upload/none/", TEACHERS),

@@ -32,7 +32,12 @@ _url_option = click.option(
     show_default=True,
     help="0 takes any free one.",
 )
-@click.option("--open", "open_browser", is_flag=True, help="Open the link in a browser.")
+@click.option(
+    "--open",
+    "open_browser",
+    is_flag=True,
+    help="Open the link in a browser, also if the server is running already.",
+)
 @click.option("--accounts", is_flag=True, help="Run a shared server, where people sign in.")
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @_url_option
@@ -71,12 +76,41 @@ def serve(demo: bool, open_browser: bool, home: Path | None, **chosen: Any) -> N
 
     def announce(link: str) -> None:
         private = "" if config.accounts else " It signs you in, so keep it to yourself."
-        click.echo(f"Open this link in your browser.{private} Ctrl+C stops the server.", err=True)
+        click.echo(f"Open this link in your browser.{private}", err=True)
+        click.echo(
+            "Ctrl+C where the server was started stops it, as does `coursemine quit`.", err=True
+        )
         click.echo(link)
-        if open_browser:
-            click.launch(link)
 
-    run(config, announce, demo=demo)
+    run(config, announce, click.launch if open_browser else None, demo=demo)
+
+
+@click.command("quit")
+@home_option
+def quit_server(home: Path | None) -> None:
+    """Stop the web application, wherever it was started."""
+    from coursemine.warehouse.storage.home import Home
+    from coursemine.web.config import Config
+    from coursemine.web.instance import Instance
+
+    stopped = Instance(Config(home=Home.at(home).folder)).stop()
+    click.echo("The server has stopped." if stopped else "No server is running.", err=True)
+
+
+@click.command()
+@click.option("--remove", is_flag=True, help="Take the icon away again.")
+@home_option
+def launcher(remove: bool, home: Path | None) -> None:
+    """Add an icon that starts the web application, on macOS or Linux."""
+    from coursemine.desktop import launchers
+    from coursemine.warehouse.storage.home import Home
+
+    path = launchers.place()
+    if remove:
+        launchers.remove(path)
+    else:
+        launchers.make(path, Home.at(home).folder)
+    click.echo(f"{'Removed' if remove else 'Wrote'} {path}", err=True)
 
 
 @click.command()
@@ -127,4 +161,4 @@ def account(name: str, admin: bool, may_upload: bool, home: Path | None, **chose
     click.echo(config.address + accounts.invitation(found))
 
 
-COMMANDS = [serve, account]
+COMMANDS = [serve, quit_server, launcher, account]

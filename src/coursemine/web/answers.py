@@ -5,13 +5,15 @@ from typing import Any
 
 from django.http import Http404, HttpResponse
 from django.urls import URLPattern, path
+from django.utils.html import format_html
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 from django_htmx.http import reswap
 
 from coursemine.api.result import Result
 from coursemine.errors import LimitError, SettingError, UnaskedError
-from coursemine.language import language
+from coursemine.language import _, language
+from coursemine.mining.engine import kernels
 from coursemine.render.charts import pictures
 from coursemine.render.spreadsheets import exhibits_csv, exhibits_workbook
 from coursemine.web.background import StillWorkingError, awaited, is_poll
@@ -68,11 +70,15 @@ def answer_page(
 def working_page(request: Request, template: Template, **context: Any) -> HttpResponse:
     """The page that says that an answer is being made.
 
-    A poll changes nothing, so the keyboard's focus can stay on the button that cancels.
+    A poll changes only the sentence, so the keyboard's focus can stay on the button that cancels.
     """
+    doing = _("Working on the answer…")
+    if kernels.is_loading():
+        doing = _("Preparing the search for this computer. The first time, this can take a minute…")
     if is_poll(request):
-        return reswap(HttpResponse(status=202), "none")
-    return page(request, template, 202, **context)
+        sentence = format_html('<span id="doing" hx-swap-oob="innerHTML">{}</span>', doing)
+        return reswap(HttpResponse(sentence, status=202), "none")
+    return page(request, template, 202, doing=doing, **context)
 
 
 def attachment(content: bytes | str, name: str) -> HttpResponse:

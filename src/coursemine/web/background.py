@@ -248,6 +248,8 @@ class Job(Task):
             match line.recv() if line.poll(_POLL_SECONDS) else None:
                 case "progress", text:
                     self.progress = text
+                case "fault", place:
+                    log.error("A job failed here:\n%s", place)
                 case "last call", None:
                     may_stop = False
                     line.send(True)
@@ -463,6 +465,9 @@ def _warm_up() -> None:
             result.to_text()
         worker.keep_one_ready()
         gc.freeze()  # or each full collection would pass over all the libraries, while pages wait
+    except Exception:
+        if not pool.is_closed:  # A process that is ending starts no more threads.
+            raise
     finally:
         warming.clear()
 

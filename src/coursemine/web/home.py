@@ -1,4 +1,4 @@
-"""The start page, help and the health check, and what belongs to one person.
+"""The start page, help, quitting and the health check, and what belongs to one person.
 
 That is their saved analyses, tokens, password and language, and cancelling their slow answer.
 """
@@ -19,13 +19,16 @@ from coursemine.language import LANGUAGES, _
 from coursemine.render.words import TERMS
 from coursemine.web import accounts, background
 from coursemine.web.accounts import onward
+from coursemine.web.config import current
 from coursemine.web.courses.opened import courses_of
+from coursemine.web.instance import Instance
 from coursemine.web.models import DESIGNER, ROLE_NAMES, STUDENT, TEACHER, Token
 from coursemine.web.models import SavedAnalysis as Saved
 from coursemine.web.moodle_login import logins
 from coursemine.web.pages import is_partial, page
 from coursemine.web.parameters import sent_id
 from coursemine.web.policy import ROUTES, Request, edits
+from coursemine.web.starting import NOTICE_HEADERS, notice
 from coursemine.web.upload.pending import waiting_for
 
 MOST_SAVED, MOST_TOKENS = 200, 20
@@ -97,6 +100,14 @@ def cancel(request: Request) -> HttpResponse:
     """Ends the work on a slow answer."""
     background.cancel_answer(request.reader.signed_in.pk, request.POST.get("path", ""))
     return page(request, "cancelled.html") if is_partial(request) else redirect("start")
+
+
+def quit_page(request: Request) -> HttpResponse:
+    if request.method != "POST":
+        return page(request, "quit.html")
+    Instance(current()).ask_to_quit()
+    stopped = notice(_("coursemine has stopped"), _("You can close this tab."))
+    return HttpResponse(stopped, headers=NOTICE_HEADERS)
 
 
 @require_safe

@@ -17,6 +17,7 @@ from coursemine.atomic import write_private
 from coursemine.errors import SettingError, WarehouseError
 from coursemine.language import LANGUAGES
 from coursemine.web.config import Config
+from coursemine.web.starting import LANGUAGE_COOKIE
 
 _HERE = Path(__file__).parent
 _REPORT_PARTS = _HERE.parent / "render" / "templates"
@@ -126,7 +127,7 @@ def django_settings(config: Config) -> dict[str, Any]:
         "DATA_UPLOAD_MAX_NUMBER_FIELDS": 20_000,  # a tick for each student of a large course
         "LANGUAGES": list(LANGUAGES.items()),
         "LANGUAGE_CODE": "en",
-        "LANGUAGE_COOKIE_NAME": "coursemine_language",
+        "LANGUAGE_COOKIE_NAME": LANGUAGE_COOKIE,
         "TIME_ZONE": "UTC",
         "LOGGING": {
             "version": 1,

@@ -25,6 +25,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("saved/", home.saved, name="saved"),
     path("language/", home.choose_language, name="language"),
     path("cancel/", home.cancel, name="cancel"),
+    path("quit/", home.quit_page, name="quit"),
     path("help/", home.help_page, name="help"),
     path("health", home.health, name="health"),
     path("upload/", upload, name="upload"),

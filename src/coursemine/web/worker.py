@@ -96,7 +96,7 @@ def _work(line: Any, work: Callable[[], Any], code: str) -> None:
             line.send(("error", kind(str(error))))
         except Exception as error:
             # The message may quote a row of the file, so only the place goes to the log.
-            traceback.print_tb(error.__traceback__)
+            line.send(("fault", "".join(traceback.format_tb(error.__traceback__))))
             problem = _(
                 "The work failed by a fault of ours ({kind}). Please report it.",
                 kind=type(error).__name__,
