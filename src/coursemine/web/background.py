@@ -198,6 +198,7 @@ class Job(Task):
         lane: Lane = IMPORT_JOBS,
     ) -> None:
         self.progress = _("Waiting for other work to finish…")
+        self.fraction: float | None = None  # of its present step; see `meter`
         self._then, self._language = then, language()
         super().__init__(lane, partial(self._in_worker, work), copy_context())
 
@@ -248,8 +249,13 @@ class Job(Task):
             match line.recv() if line.poll(_POLL_SECONDS) else None:
                 case "progress", text:
                     self.progress = text
+<<<<<<< ours
                 case "fault", place:
                     log.error("A job failed here:\n%s", place)
+=======
+                case "fraction", fraction:
+                    self.fraction = fraction
+>>>>>>> theirs
                 case "last call", None:
                     may_stop = False
                     line.send(True)
@@ -356,10 +362,16 @@ def running_sync() -> Job | None:
 
 
 def start_sync(*names: str) -> None:
-    """Sync these connections, or all. Does nothing while a sync runs, or if there are none."""
+    """Sync these connections, or all. Does nothing while a sync runs, or if there are none.
+
+    A login that Moodle has refused is not among all: more tries would lock the account.
+    """
     global _sync
     with _sync_lock:
-        if not running_sync() and warehouse().sync_status():
+        names = names or tuple(
+            s.connection for s in warehouse().sync_status() if not s.login_refused
+        )
+        if names and not running_sync():
             _sync = Job(partial(warehouse().sync, *names), _log_failed_sync)
 
 

@@ -67,7 +67,10 @@ def last_call() -> None:
 
 class _Progress(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        _line.send(("progress", record.getMessage()))
+        if record.levelno > logging.DEBUG:
+            _line.send(("progress", record.getMessage()))
+        elif hasattr(record, "fraction"):
+            _line.send(("fraction", record.fraction))
 
 
 def _serve(config: Config, line: Any) -> None:
@@ -80,7 +83,7 @@ def _serve(config: Config, line: Any) -> None:
     for module in ("coursemine.web.urls", "coursemine.sources.readers"):
         import_module(module)
     log.addHandler(_Progress())
-    log.setLevel(logging.INFO)
+    log.setLevel(logging.DEBUG)
     with suppress(EOFError):
         _work(line, *line.recv())
 
