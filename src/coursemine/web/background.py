@@ -249,13 +249,10 @@ class Job(Task):
             match line.recv() if line.poll(_POLL_SECONDS) else None:
                 case "progress", text:
                     self.progress = text
-<<<<<<< ours
                 case "fault", place:
                     log.error("A job failed here:\n%s", place)
-=======
                 case "fraction", fraction:
                     self.fraction = fraction
->>>>>>> theirs
                 case "last call", None:
                     may_stop = False
                     line.send(True)
