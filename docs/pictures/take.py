@@ -18,7 +18,7 @@ from coursemine.examples import write_examples
 
 HERE = Path(__file__).parent
 WINDOW = {"width": 1100, "height": 900}
-COURSE = "Java"
+COURSE = "Statistics"
 
 
 @contextmanager
@@ -47,12 +47,17 @@ def save(page, name, down_to, start="html"):
 def take(page, files):
     save(page, "upload", "#upload")
     page.get_by_label("Drop the course's downloads here").set_input_files(files)
-    page.get_by_label("Exam", exact=True).fill("50")
     page.get_by_role("button", name="Show the findings").click()
-    save(page, "overview", ".finding")
-    save(page, "finding", ".finding >> nth=1", start=".finding >> nth=1")
-    page.goto(page.url.replace("findings", "attention") + "?until=2009-11-30")
+    page.locator(".finding").first.wait_for()
+    page.reload()  # without the message that the course is stored
+    save(page, "overview", "#attention li >> nth=2")
+    save(page, "finding", ".finding", start=".finding")
+    page.get_by_role("link", name="Needs attention").click()
+    page.get_by_label("As it stood on").wait_for()
     save(page, "attention", "#attention li >> nth=2", start="#attention")
+    page.get_by_role("link", name="Questions", exact=True).click()
+    wrong_key = "section:has(h2:has-text('question 4'))"
+    save(page, "question", f"{wrong_key} >> :is(svg, img)", start=wrong_key)
 
 
 def main():
