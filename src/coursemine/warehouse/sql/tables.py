@@ -54,8 +54,6 @@ _STEPS = {
     "items": """
         SELECT i.* REPLACE (coalesce(chosen, pass_mark) AS pass_mark)
         FROM stored.items i LEFT JOIN stored.pass_marks USING (course_id, item)""",
-    "deleted_attempts": """
-        SELECT course_id, attempt_id FROM stored.events WHERE action = 'attempt_deleted'""",
 }
 _VIEWS = {
     "courses": "FROM stored.courses",
@@ -74,11 +72,10 @@ _VIEWS = {
         FROM stored.activities""",
     "events": """
         SELECT course_id, e.course, student, e.activity AS activity_id, name AS activity,
-            CASE WHEN action IN ('opened', 'worked') THEN 'other'
-                WHEN action = 'team_submitted' THEN 'submitted' ELSE action END AS action,
+            -- Unlike CASE, a function runs once for each distinct word.
+            regexp_replace(replace(action, 'team_', ''), '^(opened|worked)$', 'other') AS action,
             time, count
         FROM stored.events e
-        ANTI JOIN step.deleted_attempts USING (course_id, attempt_id)
         JOIN step.students USING (course_id, person)
         LEFT JOIN stored.activities USING (course_id, activity)
         WHERE e.action NOT IN ('attempt_deleted', 'not_completed')""",
