@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import copy_context
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cache
@@ -102,9 +103,9 @@ class Sync:
                 while len(waiting) > _WAITING or arrival.lms_id in dict(waiting):
                     self._record(*waiting.popleft())
                 arrival = replace(arrival, snapshot=cache(arrival.snapshot))
-                waiting.append(
-                    (arrival.lms_id, pool.submit(self._try, self._entry(arrival), arrival))
-                )
+                # The context has the reader's language, and the step whose bar is shown.
+                work = pool.submit(copy_context().run, self._try, self._entry(arrival), arrival)
+                waiting.append((arrival.lms_id, work))
             while waiting:
                 self._record(*waiting.popleft())
         finally:
