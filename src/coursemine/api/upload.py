@@ -2,7 +2,7 @@
 
 import logging
 import pickle
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
@@ -27,7 +27,7 @@ from coursemine.warehouse.erasure import retention
 from coursemine.warehouse.erasure.forgotten import Forgotten
 from coursemine.warehouse.ingest.importing import Import, Wishes, joined, objections
 from coursemine.warehouse.ingest.placing import Candidates
-from coursemine.warehouse.ingest.sites import KnownPeople, copies
+from coursemine.warehouse.ingest.sites import OWN_UPLOADS, KnownPeople, copies
 from coursemine.warehouse.storage.catalogue import StoredCourse
 from coursemine.warehouse.storage.change import State
 from coursemine.warehouse.storage.home import Home
@@ -94,10 +94,13 @@ class Upload:
             self.name, yes=self.yes, settings=partial(self.said.applied, pseudonyms=pseudonyms)
         )
         log.info(_("Storing the course without its names…"))
+        original = None if self.into else self._original(parts, pseudonyms)
         with self._store.change() as change:
             target = self._store.course(self.into) if self.into else None
             adding = Import(change, pseudonyms, _placed(parts, target), wishes)
             imported = adding.add_to(target, None if target else self.name)
+            if imported and original:
+                change.catalogue.save(replace(imported.course, copy_of=original.id))
             retention.enforce_daily(change)
             last_call()
         if not imported:
@@ -173,15 +176,33 @@ class Upload:
 
     def _alike(self, parts: list[CourseData], pseudonyms: Remembering) -> StoredCourse | None:
         """A course of the uploader's that the files seem to be from, in any source."""
-        known = self._known()
-        for source in dict.fromkeys([self.source, *(course.source for course in known)]):
-            own = Pseudonyms(source, pseudonyms.key)
-            stored = Candidates(self._store, [c for c in known if c.source == source], own)
-            rehashed = [_rehashed(part, pseudonyms, own) for part in parts]
+        for source, stored, rehashed in self._by_source(self._known(), parts, pseudonyms):
             found = self._named(stored, rehashed) or self._copied(stored, rehashed)
             if found and (source == self.source or found.id in _knowing(stored, rehashed)):
                 return found
         return None
+
+    def _original(self, parts: list[CourseData], pseudonyms: Remembering) -> StoredCourse | None:
+        """Somebody else's course of which the files are a copy, though nothing names it.
+
+        Only now are the names at hand that can tell. The uploader must not learn of that course.
+        """
+        is_named = any(part.lms_id or Side.of(part).codes for part in parts)
+        if is_named or not self.source.startswith(OWN_UPLOADS):
+            return None
+        others = [course for course in self._store.courses() if course.source != self.source]
+        searched = self._by_source(others, parts, pseudonyms)
+        copied = (self._copied(stored, rehashed) for _source, stored, rehashed in searched)
+        return next(filter(None, copied), None)
+
+    def _by_source(
+        self, courses: list[StoredCourse], parts: list[CourseData], pseudonyms: Remembering
+    ) -> Iterator[tuple[str, Candidates, list[CourseData]]]:
+        """Each source's courses, with the parts as that source hashes them."""
+        for source in dict.fromkeys([self.source, *(course.source for course in courses)]):
+            own = Pseudonyms(source, pseudonyms.key)
+            stored = Candidates(self._store, [c for c in courses if c.source == source], own)
+            yield source, stored, [_rehashed(part, pseudonyms, own) for part in parts]
 
     def _named(self, stored: Candidates, parts: list[CourseData]) -> StoredCourse | None:
         courses, title = list(stored.courses.values()), _title(parts)

@@ -191,6 +191,7 @@ ANSWERS = pl.Schema(
         "derived": pl.Boolean(),  # `credit` was worked out here, and not given by the source
         "answered": pl.Boolean(),
         "response": pl.String(),  # null also for typed text that too few students share
+        "typed": pl.Boolean(),  # `response` is kept only because enough students share it
         "as_of": TIME,
     }
 )
@@ -204,6 +205,7 @@ POSTS = pl.Schema(
         "post": pl.String(),
         "parent": pl.String(),  # the post that this one answers; null for the first of a thread
         "time": TIME,
+        "reply_erased": pl.Boolean(),  # of a thread's first post: its first answer was erased
         "as_of": TIME,
     }
 )

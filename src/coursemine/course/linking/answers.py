@@ -66,7 +66,7 @@ def _merged(answers: pl.DataFrame, questions: pl.DataFrame) -> pl.DataFrame:
         answers.sort(is_given, *_OLDEST_FIRST)
         .group_by(_CELL)
         .agg(
-            pl.col("credit", "maximum", "answered", "response").drop_nulls().last(),
+            pl.col("credit", "maximum", "answered", "response", "typed").drop_nulls().last(),
             pl.col("started", "derived", "best").last(),
             pl.col("as_of").max(),
         )

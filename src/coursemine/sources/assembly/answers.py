@@ -61,10 +61,9 @@ def answer_tables(
     )
     chosen = pl.col("response").str.to_lowercase().str.split(OPTION_BREAK)
     is_offered = chosen.list.set_difference(pl.col("offered").fill_null([])).list.len() == 0
-    kept = given.filter(
-        is_offered | pl.col("is_option") | (pl.col("students") >= defaults.MIN_GROUP)
-    )
-    kept = kept.select(*asked, kept=_without_names(kept["response"], names))
+    given = given.with_columns(typed=~(is_offered | pl.col("is_option").fill_null(False)))
+    kept = given.filter(~pl.col("typed") | (pl.col("students") >= defaults.MIN_GROUP))
+    kept = kept.select(*asked, "typed", kept=_without_names(kept["response"], names))
     answers = answers.join(kept, on=asked, how="left", nulls_equal=True, maintain_order="left")
     texts = [_without_names(questions[column], names) for column in ("name", "text")]
     lists = [_each_without_names(questions[column], names) for column in ("options", "key")]

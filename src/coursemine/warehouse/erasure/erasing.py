@@ -9,7 +9,8 @@ from itertools import zip_longest
 import polars as pl
 
 from coursemine.course import schema
-from coursemine.course.bare_numbers import LOCAL
+from coursemine.course.bare_numbers import LOCAL, running_codes
+from coursemine.course.model import CourseData
 from coursemine.course.pseudonyms import Pseudonyms
 from coursemine.course.remarks import without_remarks
 from coursemine.errors import SettingError
@@ -25,6 +26,7 @@ from coursemine.warehouse.erasure.forgotten import (
     sure_of,
     without,
 )
+from coursemine.warehouse.erasure.traces import without_rare_values
 from coursemine.warehouse.storage import connections, names
 from coursemine.warehouse.storage.catalogue import Catalogue, StoredCourse
 from coursemine.warehouse.storage.change import Change
@@ -51,7 +53,10 @@ def forget_student(
 
 def _erase(change: Change, source: str, person: Aliases) -> list[StoredCourse]:
     pseudonyms, courses = Pseudonyms(source, change.key), change.catalogue.courses(source)
-    found = _all_records(person, local(change.store.stacked(courses, "aliases"), [pseudonyms]))
+    aliases = change.store.stacked(courses, "aliases")
+    codes = running_codes(aliases["key"], pseudonyms)
+    codes.update(key.partition("@")[0] for key in keys_of(person) if "@" in key)
+    found = _all_records(person, local(aliases, [pseudonyms], codes))
     if any(sum(not sure_of(own & person) for own in rows.values()) > 1 for rows in found.values()):
         problem = _(
             "This student has a namesake, and the files do not say which records are whose. Nobody "
@@ -60,7 +65,7 @@ def _erase(change: Change, source: str, person: Aliases) -> list[StoredCourse]:
         raise SettingError(problem)
     forgotten = Forgotten(change.catalogue, pseudonyms)
     forgotten.add(person)
-    past = [local(rows, [pseudonyms]) for rows in _past_aliases(change, courses)]
+    past = [local(rows, [pseudonyms], codes) for rows in _past_aliases(change, courses)]
     once = {course_id for rows in past for course_id in holders(rows, keys_of(person))}
     touched = [
         _erase_from(change, one, forgotten, list(found.get(one.id, ())))
@@ -78,13 +83,15 @@ def _erase_from(
     outline = change.store.outline(course)
     others = without(outline, "person", rows)
     gone = set(outline.aliases["key"]) - set(others.aliases["key"])
+
+    def erased(data: CourseData) -> CourseData:
+        return without_rare_values(data, forgotten.screened(data, course.id, others))
+
     if rows:
         before = change.store.state(course)
-        data = forgotten.screened(before.data, course.id, others)
+        data = erased(before.data)
         course = change.put(replace(course, settings=course.settings.without(gone)), data, before)
-    was_in = change.rewrite_past(
-        course.id, lambda _old, data: forgotten.screened(data, course.id, others)
-    )
+    was_in = change.rewrite_past(course.id, lambda _old, data: erased(data))
     for step in change.catalogue.undoable(course.id):
         old = step.before and replace(step.before, settings=step.before.settings.without(gone))
         change.catalogue.save_step(replace(step, before=old, settings=step.settings.without(gone)))
@@ -154,7 +161,9 @@ def _fitting(
     rows = aliases.join(meant, on=["course_id", "person"], how="semi", maintain_order="left")
     ids = set(rows["course_id"])
     having = {course.id: course for course in courses if course.id in ids}
-    rows = local(rows, {sites[course.source] for course in having.values()})
+    own_sites = {sites[course.source] for course in having.values()}
+    codes = (code for site in own_sites for code in running_codes(aliases["key"], site, value))
+    rows = local(rows, own_sites, codes)
     people: list[tuple[str, Aliases]] = []
     for course_id, found in holders(rows, set(rows["key"])).items():
         source = having[course_id].source

@@ -1,8 +1,8 @@
 """Keeping erased people out of later data.
 
 For that a record of their aliases remains, hashed once more: it must not show the pseudonym, which
-earlier exports hold. A bare number names a person only within one course, so its key ends in that
-course's id here, as in `KEY@12`.
+earlier exports hold. A bare number, or a running code such as `s3`, names a person only within one
+course, so its key ends in that course's id here, as in `KEY@12`.
 """
 
 import hashlib
@@ -14,9 +14,10 @@ from dataclasses import replace
 import polars as pl
 
 from coursemine.course import schema
-from coursemine.course.bare_numbers import bare_keys
+from coursemine.course.bare_numbers import bare_keys, running_codes
 from coursemine.course.model import CourseData
 from coursemine.course.pseudonyms import Pseudonyms, Remembering
+from coursemine.warehouse.erasure.traces import ready_to_lose
 from coursemine.warehouse.storage.catalogue import Catalogue
 
 TOPIC = "forgotten people"
@@ -68,15 +69,19 @@ class Forgotten:
                 self.add(person)
         if not self._people:
             return data
-        rows = self._aliases(stored, course_id).select("kind", "key").rows() if stored else []
-        aliases, others = self._aliases(data, course_id), set(rows)
         with self._lock:
+            rows = self._aliases(stored, course_id).select("kind", "key").rows() if stored else []
+            aliases, others = self._aliases(data, course_id), set(rows)
             suspects = holders(aliases, set().union(*map(keys_of, self._people)))[course_id]
             found = [row for person in self._people for row in records(person, suspects, others)]
-        return without(data, "person", found)
+        return without(ready_to_lose(data, found), "person", found)
 
     def _aliases(self, data: CourseData, course_id: int) -> pl.DataFrame:
-        aliases = local(data.aliases.with_columns(course_id=course_id), [self._pseudonyms])
+        keys, erased = data.aliases["key"], set().union(*map(keys_of, self._people))
+        # A code counts as it did when it was erased. Release 0.1 tied none to its course.
+        codes = {key for key in running_codes(keys, self._pseudonyms) if veil(key) not in erased}
+        codes.update(key for key in keys if f"{veil(key)}@{course_id}" in erased)
+        aliases = local(data.aliases.with_columns(course_id=course_id), [self._pseudonyms], codes)
         return aliases.with_columns(key=pl.Series(map(veil, aliases["key"]), dtype=pl.String))
 
 
@@ -131,12 +136,14 @@ def records(person: Aliases, suspects: dict[int, Aliases], others: Aliases) -> d
     return fits
 
 
-def local(aliases: pl.DataFrame, sources: Iterable[Pseudonyms]) -> pl.DataFrame:
-    """The aliases with each bare number tied to its course.
+def local(
+    aliases: pl.DataFrame, sources: Iterable[Pseudonyms], codes: Iterable[str] = ()
+) -> pl.DataFrame:
+    """The aliases with each bare number, and each of these `codes`, tied to its course.
 
     A user id holds on the whole site. It gets a tied copy, since a table may have it as a label.
     """
-    bare = pl.concat([pl.Series(dtype=pl.String), *map(bare_keys, sources)])
+    bare = pl.concat([pl.Series(list(codes), dtype=pl.String), *map(bare_keys, sources)])
     is_bare = pl.col("key").is_in(bare.implode())
     tied = aliases.filter(is_bare).with_columns(key=pl.format("{}@{}", "key", "course_id"))
     return pl.concat([aliases.filter(~is_bare | (pl.col("kind") == "id")), tied])

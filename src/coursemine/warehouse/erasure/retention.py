@@ -19,6 +19,7 @@ from coursemine.course.settings import PERSON_KEY
 from coursemine.errors import SettingError
 from coursemine.language import _
 from coursemine.warehouse.erasure.forgotten import without
+from coursemine.warehouse.erasure.traces import ready_to_lose, without_rare_values
 from coursemine.warehouse.storage.catalogue import Catalogue, StoredCourse
 from coursemine.warehouse.storage.change import Change
 from coursemine.warehouse.storage.store import Store
@@ -83,7 +84,8 @@ class Retention:
         left = last_seen.filter(pl.col("time") < cutoff).join(
             data.people.filter(~stays), on="person"
         )
-        return without(data, "person", left["person"].to_list())
+        gone = left["person"].to_list()
+        return without_rare_values(data, without(ready_to_lose(data, gone), "person", gone))
 
 
 def expiring(store: Store, retention: Retention) -> list[StoredCourse]:

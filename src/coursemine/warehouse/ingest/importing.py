@@ -17,7 +17,7 @@ from coursemine.course.changes import Changes
 from coursemine.course.combine import combine
 from coursemine.course.linking.contradictions import Side, contradictions
 from coursemine.course.linking.membership import as_one_course
-from coursemine.course.linking.stack import Stack, is_combined
+from coursemine.course.linking.stack import Stack, is_combined, utc
 from coursemine.course.model import CourseData, Snapshot
 from coursemine.course.pseudonyms import Pseudonyms
 from coursemine.course.remarks import FEWEST_STORED, without_remarks
@@ -76,7 +76,9 @@ def objections(
 
 def joined(parts: Sequence[CourseData], stored: State | None, zone: str | None) -> CourseData:
     """What a course is given with these parts. `zone` is that of its settings."""
-    kept = [_as_earlier(stored, is_alone=not parts)] if stored else []
+    kept = [_as_earlier(stored, parts)] if stored else []
+    if stored and not stored.course.synced:
+        parts = _as_later(parts, stored.data)
     everything = as_one_course([*kept, *parts])
     if any(part.timezone for part in everything):
         everything = [replace(part, timezone=part.timezone or zone) for part in everything]
@@ -84,12 +86,20 @@ def joined(parts: Sequence[CourseData], stored: State | None, zone: str | None) 
     return data
 
 
-def _as_earlier(stored: State, *, is_alone: bool) -> CourseData:
-    """The stored course as a part. A single file without a date must give way to later ones."""
+def _as_later(parts: Sequence[CourseData], stored: CourseData) -> Sequence[CourseData]:
+    """A file without a date is as new as the stored course, so that its corrections count."""
+    dates = [utc(part.as_of) for part in parts if part.as_of]
+    if not stored.as_of or any(date >= utc(stored.as_of) for date in dates):
+        return parts
+    return [replace(part, as_of=part.as_of or stored.as_of) for part in parts]
+
+
+def _as_earlier(stored: State, parts: Sequence[CourseData]) -> CourseData:
+    """The stored course as a part. A single file must give way where no date decides."""
     data = stored.data
     if stored.course.synced:
         return Snapshot.of(data)
-    if is_alone or data.as_of or is_combined(data):
+    if not parts or is_combined(data) or all(part.as_of for part in (data, *parts)):
         return data
     stack = Stack([data])
     tables: dict[str, Any] = {name: conform(name, stack[name]) for name in schema.TABLES}

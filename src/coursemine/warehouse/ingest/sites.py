@@ -107,7 +107,8 @@ def copies(
 def counted_once(courses: Sequence[StoredCourse]) -> list[StoredCourse]:
     """The courses without teachers' own uploads of one that is among them already."""
     seen: dict[object, list[StoredCourse]] = defaultdict(list)
-    twice = set()
+    ids = {course.id for course in courses}
+    twice = {course.id for course in courses if course.copy_of in ids}
     for course in sorted(courses, key=lambda c: (c.source.startswith(OWN_UPLOADS), -c.events)):
         signs: list[object] = list(map(comparable, course.codes))
         signs += [(course.lms_id, comparable(course.own_name))] if course.lms_id else []

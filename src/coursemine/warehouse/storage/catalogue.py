@@ -48,6 +48,8 @@ class StoredCourse:
     short_name: str | None = None
     # The short names that its files and its platform have given it.
     codes: Sequence[str] = ()
+    # For a teacher's own upload: the course of another source that has the same class and marks.
+    copy_of: int | None = None
     settings: Settings = field(default_factory=Settings, repr=False)
     # Changes exactly when the course's data does.
     revision: str = ""
