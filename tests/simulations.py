@@ -126,6 +126,7 @@ _CONFOUNDS = {
 }
 _HARDER = {
     "two timetables that no file names": {"timetables": True, "named_groups": False},
+    "marks follow a hidden keenness": {"keenness": True},
     "some stay away in spells": {"irregular": True, "spells": True},
     "all four, with the activities as one series": _CONFOUNDS["all four"] | {"numbered": True},
 }
@@ -147,5 +148,6 @@ def judged(term, seed):
     made, helpful = term.make(np.random.default_rng(seed))
     found = made.findings().rows["kind", "items"].rows()
     true = {"unused", *["drop_off"] * term.leavers, *["group"] * term.timetables}
+    true |= {"keeping_up", "activity_level"} if term.keenness else set()
     false = [(kind, items) for kind, items in found if kind not in true]
     return bool(false), ("impact", [helpful]) in found, "drop_off" in dict(found)

@@ -20,6 +20,7 @@ class Term:
     timetables: bool = False  # two groups favour other activities, and are 12 points apart
     irregular: bool = False  # two fifths come in only 15 to 60% of the weeks
     spells: bool = False  # the irregular stay away, or keep coming, for weeks on end
+    keenness: bool = False  # a hidden trait: the keen come more often, use more and score higher
     named_groups: bool = True  # the files say who is in which group
     numbered: bool = False  # the activities form a series
     effect: float = 0  # the points that using one activity adds
@@ -37,10 +38,14 @@ class Term:
         chance = np.tile(random.uniform(0.45, 0.8, ACTIVITIES), (n, 1))
         if self.timetables:
             chance[second[:, None] != (np.arange(ACTIVITIES) % 2 == 1)] *= 0.35
+        keen = random.normal(size=n) if self.keenness else np.zeros(n)
+        if self.keenness:
+            there &= random.logistic(size=there.shape) < 1.5 + keen[:, None]
+            chance = chance ** np.exp(-keen[:, None] / 2)
         did = there[:, _WEEK] & (random.random((n, ACTIVITIES)) < chance)
         helpful = random.integers(ACTIVITIES)
         marks = random.normal(62, 10, n) - 20 * leaves - 15 * joins - 12 * second
-        marks += self.effect * did[:, helpful]
+        marks += 9 * keen + self.effect * did[:, helpful]
         names = [f"Video {j + 1}" for j in range(ACTIVITIES)] if self.numbered else NAMES
         groups = {"A": np.flatnonzero(~second), "B": np.flatnonzero(second)}
         made = course(

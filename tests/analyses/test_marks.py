@@ -41,7 +41,7 @@ def test_a_report_does_not_give_away_the_student_in_no_group():
     assert made.impact().rows["mean"].to_list() == [3.5, 13.5]
     (impact,) = (one for one in made.document().exhibits if one.key == "impact")
     means = [row[3:5] for row in impact.table.cells()]
-    assert means == [["about 5 (±2.5)", "about 14"], ["13.5", "5.3"]]
+    assert means == [["about 5 (2.5 to 7.5)", "about 14 (13 to 15)"], ["13.5", "5.3"]]
 
 
 def test_users_and_others_add_up_to_the_chosen_group():

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -23,10 +25,11 @@ def test_a_rounded_share_stays_on_its_scale(passed, share):
     assert abs(shown - share) <= 0.1 + 1e-9
 
 
-def test_a_rounded_mean_says_how_far_off_it_may_be_where_that_could_mislead():
+def test_a_rounded_mean_gives_a_range_that_holds_the_true_one():
     everyones = np.random.default_rng(0).normal(60, 15, 200).clip(0, 100)
-    for size in (5, 9, 20, 150):
-        shown = _rounded(everyones[:size], everyones)
-        assert abs(shown - everyones[:size].mean()) <= (shown.within or everyones.std() / 4)
-        assert ("±" in formats.number(shown, 1)) == (size < 20)
-    assert formats.percent(formats.About(60, 10) / 100) == "about 60% (±10)"
+    for size in range(5, 150):
+        written = formats.number(_rounded(everyones[:size], everyones), 1)
+        _about, low, high = map(float, re.findall(r"[\d.]+", written))
+        assert low <= everyones[:size].mean() <= high
+    assert formats.percent(formats.About(60, 10) / 100) == "about 60% (50% to 70%)"
+    assert formats.percent(formats.About(100, 10) / 100) == "about 100% (90% to 100%)"

@@ -78,6 +78,7 @@ class Answer:
     notes: Sequence[str | None] = ()
     complete: bool = True
     survey: Callable[[], Sequence[Exhibit]] = list  # charts that a terminal has no use for
+    opening: Callable[[], Sequence[str | None]] = list  # to be read first; a page has its own
     population: Population | None = None  # where it is not the cohort that was asked about
     tells_of_files: bool = True  # the notes on the files count small groups, and point to rows
 

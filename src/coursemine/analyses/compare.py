@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from datetime import timedelta
 from itertools import chain
 from typing import Any
 
@@ -12,6 +13,7 @@ import polars as pl
 from coursemine import defaults
 from coursemine.analyses import phrases
 from coursemine.analyses.analysis import Analysis, Answer, Population, settings_of, table
+from coursemine.analyses.attention import is_running
 from coursemine.analyses.core_group import CoreGroup
 from coursemine.analyses.statistics import pairs_differ, shares_differ, slope
 from coursemine.analyses.summary import course_notes
@@ -21,7 +23,7 @@ from coursemine.cohort.names import Graded, fold
 from coursemine.cohort.outcomes import usable_marks
 from coursemine.cohort.records import Values
 from coursemine.cohort.series import Series, find_series
-from coursemine.cohort.weeks import first_week, weeks
+from coursemine.cohort.weeks import first_week, teaching_span, weeks
 from coursemine.errors import SettingError, UnaskedError
 from coursemine.language import _, later, ngettext
 from coursemine.mining.significance import adjust
@@ -39,6 +41,7 @@ _COLUMNS = {
     "first_count first_n second_count second_n": int,
 }
 _SERIES_COLUMNS = {"name first_verdict first_holds_to second_verdict second_holds_to": str}
+_WEEK = timedelta(weeks=1)
 _SIDES = ("first", "second")
 _MEASURES = {
     "activities_used": later("Activities used per student"),
@@ -180,7 +183,13 @@ def _series_rows(sides: _Sides, series: list[tuple[Series, Series]]) -> Iterator
 
 def _matching_marks(sides: _Sides) -> Iterator[tuple[Graded, Graded]]:
     """The pairs of marks to compare. Two periods have none, since their marks are the same."""
+    # No period cuts a total, which has yet to grow in a run that is not over.
+    grows = not sides.one_course and any(
+        is_running(run.period(None, None)) for run in sides.cohorts
+    )
     for item in [] if sides.paired else usable_marks(sides.cohorts[0]):
+        if grows and item.kind in ("total", "subtotal"):
+            continue
         other = _matching_mark(item, *sides.cohorts)
         if not other or other not in usable_marks(sides.cohorts[1]):
             continue
@@ -356,7 +365,7 @@ def _chosen_sides(cohort: Cohort, chosen: Mapping[str, Any]) -> tuple[Cohort, Co
     ways = chosen.keys() & {"groups", "periods", "against"}
     match chosen.get("by") or (ways.pop() if len(ways) == 1 else None), chosen:
         case "against" | "courses", {"against": other}:
-            return cohort, _cut_alike(cohort, other)
+            return _alike(cohort, other)
         case "courses", _others:
             raise UnaskedError(_("Choose another of your courses."))
         case "periods", {"periods": (one, other)}:
@@ -375,6 +384,20 @@ def _chosen_sides(cohort: Cohort, chosen: Mapping[str, Any]) -> tuple[Cohort, Co
             "Give one of {setting.groups}, {setting.periods} and {setting.against}."
         )
     )
+
+
+def _alike(cohort: Cohort, other: Cohort) -> tuple[Cohort, Cohort]:
+    """Two runs over the same weeks of their terms. One that is still running sets the end."""
+    runs = cohort, other
+    spans = [span for span in map(teaching_span, runs) if span]
+    if len(spans) == 2 and not any(run.records.is_bounded for run in runs):
+        ours, theirs = (last - first for first, last in spans)
+        if ours + _WEEK < theirs and is_running(cohort):
+            cohort = cohort.period(None, spans[0][1].date())
+        elif theirs + _WEEK < ours and is_running(other):
+            other = other.period(None, spans[1][1].date())
+            return _cut_alike(other, cohort), other
+    return cohort, _cut_alike(cohort, other)
 
 
 def _cut_alike(cohort: Cohort, other: Cohort) -> Cohort:

@@ -45,6 +45,7 @@ from coursemine.render.words import word
 
 _FARED_COLUMNS = {"who": str, "students marked absent": int, "mean": float}
 _WELL_AHEAD, _LEAST_SHARE = 1.5, 0.2
+_DOUBT = 1000
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,11 @@ def _chance(cohort: Cohort, outcome: Outcome, groups: dict[str, Mask], by_rhythm
     fit = slope(outcome.values[cohort.members] * outcome.good, silent, *fixed)
     by_absence = shares_differ(stopped, stayed) if lack_results else 1
     by_marks = fit.p_value / 2 if fit and fit.value < 0 else 1
-    return min(1.0, 2 * by_rhythm, 4 * by_absence, 4 * by_marks)
+    # Long spells of absence look like leaving, but those who come back for the exam do no worse.
+    plain = slope(outcome.values[cohort.members] * outcome.good, silent)
+    did_worse = plain and plain.value < 0 and plain.p_value < defaults.SIGNIFICANCE
+    doubt = 1 if did_worse or by_absence < defaults.SIGNIFICANCE else _DOUBT
+    return min(1.0, 2 * doubt * by_rhythm, 4 * by_absence, 4 * by_marks)
 
 
 def _by_week(
@@ -300,7 +305,8 @@ def _returning_exhibits(cohort: Cohort, timeline: Timeline) -> list[Exhibit]:
 
 
 def _findings(cohort: Cohort, outcome: Outcome | None) -> list[Finding]:
-    found = drop_off(cohort, outcome)
+    # Whoever stops has a lower running total by construction.
+    found = drop_off(cohort, None if outcome and outcome.is_running_total(cohort) else outcome)
     if not found or found.p_value >= RISK["drop_off"] or found.stopped.sum() < cohort.min_group:
         return []
     return [Finding("drop_off", _tell, [], found.p_value, {"drop_off": found})]
@@ -323,8 +329,8 @@ def _tell(cohort: Cohort, finding: Finding) -> Told:
         _last_activity(cohort, found),
     )
     action = _(
-        "Look at what the course asked of them up to week {week}. Next term, write to anyone who "
-        "is silent for two weeks.",
+        "Look at what the course asked of them up to week {week}. Write to anyone who has "
+        "been silent for two weeks.",
         week=week,
     )
     rows = found.fared.filter(pl.col("students") > 0).select("who", "students").rows()

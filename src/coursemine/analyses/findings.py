@@ -5,7 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from coursemine import analyses, defaults
-from coursemine.analyses import phrases
+from coursemine.analyses import attention, phrases
 from coursemine.analyses.analysis import (
     MOST,
     RISK,
@@ -122,6 +122,7 @@ def _answer(cohort: Cohort, mark: str | None = None) -> Answer:
         mark_setting(outcome),
         {"headline": alarm},
         [None if found else nothing, phrases.no_mark(cohort, outcome)],
+        opening=lambda: [alarm, attention.pointer(cohort)],
     )
 
 

@@ -66,6 +66,8 @@ HABITS = {
     ),
 }
 _FEWEST = 20
+# In standard deviations of the mark. Activity is a rough measure of keenness, and leaves less.
+_SMALLEST_GAP = 0.2
 _LAST_PART = 0.25  # of the weeks of teaching; whoever is not seen in it has left
 _COLUMNS = {
     "habit": str,
@@ -102,6 +104,7 @@ def comparisons(cohort: Cohort, outcome: Outcome) -> list[Comparison]:
         return []
     fixed = [
         *_level(found),
+        sum((item.values == 1 for item in cohort.activities), np.zeros(len(group))),
         *(cohort.widened(part).astype(np.float64) for part in timetables(cohort)),
     ]
     fixed = [np.nan_to_num(values[group]) for values in fixed]
@@ -198,8 +201,10 @@ def _habits_exhibit(cohort: Cohort, outcome: Outcome | None, rows: pl.DataFrame)
         "others": (_("Others"), "count"),
         "mean": phrases.result_column(outcome),
         "mean_others": phrases.result_column(outcome, _("The others")),
+        **phrases.gap_columns(outcome),
     }
-    return Exhibit("habits", title, said, Table(rows, columns))
+    terms = ["regularity", "cramming", "interval"]
+    return Exhibit("habits", title, said, Table(rows.drop("p_value"), columns), terms=terms)
 
 
 def _kinds(cohort: Cohort, outcome: Outcome | None) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -280,7 +285,9 @@ def _answer(cohort: Cohort, mark: str | None = None) -> Answer:
 
 
 def _findings(cohort: Cohort, outcome: Outcome | None) -> list[Finding]:
-    compared = comparisons(cohort, outcome) if outcome else []
+    if not outcome:
+        return []
+    compared = comparisons(cohort, outcome)
     found = [
         Finding(
             "habit",
@@ -292,6 +299,7 @@ def _findings(cohort: Cohort, outcome: Outcome | None) -> list[Finding]:
         )
         for one in compared
         if one.difference.p_value * len(compared) < RISK["habit"]
+        and abs(one.difference.value) >= _SMALLEST_GAP * np.std(outcome.values[one.more | one.less])
     ]
     return sorted(found, key=lambda finding: finding.p_value or 0)[:1]
 
@@ -302,7 +310,9 @@ def _tell(cohort: Cohort, finding: Finding) -> Told:
     row = next(row for row in records(_rows(cohort, outcome)) if row["habit"] == one.habit)
     means = {words.having: row["mean"], words.lacking: row["mean_others"]}
     bars = [(_(who), mean, phrases.result(outcome, mean)) for who, mean in means.items()]
-    sentence = formats.sentences(_sentence(outcome, row, one), _among())
+    is_marked = one.habit == "posts" and outcome.is_for_the_course
+    counts = is_marked and _("If posts count towards the result, part of this is built in.")
+    sentence = formats.sentences(_sentence(outcome, row, one), _among(), counts)
     return Told(_(words.title), sentence, _(words.action), "habits", bars)
 
 

@@ -49,7 +49,7 @@ def itemsets(cohort: Cohort, texts: Sequence[str], negate: bool, **search: Any) 
         counting = Counting(values)
         sizes = [counting.all_known(places).bit_count() for places in found["items"].to_list()]
         found = found.with_columns(support=pl.col("count") / pl.Series(sizes, dtype=pl.Int64))
-    common = set(nearly_everyones(cohort, items))
+    common = set(nearly_everyones(cohort, items, leaving=0))
     places = [place for place, item in enumerate(items) if item in common]
     says_little = pl.col("items").list.eval(pl.element().is_in(places)).list.any()
     found = found.sort(says_little, "count", descending=[False, True], maintain_order=True)

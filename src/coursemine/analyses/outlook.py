@@ -1,13 +1,12 @@
 """What this term's patterns of use went with, at the same point of an earlier run."""
 
 from dataclasses import dataclass, replace
-from datetime import datetime, time, timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from coursemine import defaults
 from coursemine.analyses import phrases
 from coursemine.analyses.analysis import Analysis, Answer, mark_setting, table
 from coursemine.analyses.compare import matching_series
@@ -15,9 +14,8 @@ from coursemine.cohort.cohort import Cohort
 from coursemine.cohort.items import activity_item
 from coursemine.cohort.outcomes import Outcome, require_outcome
 from coursemine.cohort.records import Mask
-from coursemine.cohort.series import Series
-from coursemine.cohort.weeks import weeks
-from coursemine.course.schema import DAY_ZERO
+from coursemine.cohort.series import Series, under_way
+from coursemine.cohort.weeks import teaching_span
 from coursemine.language import _, later
 from coursemine.parameters import (
     MARK,
@@ -66,30 +64,13 @@ def outlook(now: Cohort, earlier: Cohort, outcome: Outcome) -> Outlook:
         week = elapsed.days // 7 + 1
         rows += _rows("", _presence(now, span[1]), _presence(then, cut), then, outcome)
     for pair in matching_series(now, earlier, shortest=1):
-        ours, theirs = (Series(series.items[: _due(now, pair[0])]) for series in pair)
+        ours = under_way(now, pair[0])
+        theirs = Series(pair[1].items[: len(ours.items)])
         rows += _rows(ours.name, _progress(now, ours), _progress(then, theirs), then, outcome)
     overall = statistics(then, outcome.values, then.members)
     dated = not (now.data.day_numbers or earlier.data.day_numbers)
     began_later = bool(dated and span and earlier_span and earlier_span[0] > span[0])
     return Outlook(table(rows, _COLUMNS), week, outcome, overall, then.n, began_later)
-
-
-def teaching_span(cohort: Cohort) -> tuple[datetime, datetime] | None:
-    """The period from the start of teaching to the last use within the term."""
-    term = weeks(cohort).filter("in_term")
-    if term.is_empty():
-        return None
-    within = pl.col("time") < datetime.combine(term["week"][-1], time()) + timedelta(weeks=1)
-    last = cohort.uses.select(pl.col("time").filter(within).max()).item()
-    # A course may open weeks before teaching starts, and not equally early in every run.
-    start = term.filter(2 * pl.col("students") >= pl.max("students"))["week"][0]
-    return DAY_ZERO if cohort.data.day_numbers else datetime.combine(start, time()), last
-
-
-def _due(cohort: Cohort, series: Series) -> int:
-    """How many of a series are under way, leaving out those that only early birds have done."""
-    sizes = (cohort.table(series.items) == 1).sum(axis=1)
-    return int(np.flatnonzero(sizes >= defaults.TERM_WEEK * sizes.max())[-1]) + 1
 
 
 def _presence(cohort: Cohort, moment: datetime) -> dict[str, Mask]:
@@ -143,12 +124,14 @@ def outlook_exhibits(found: Outlook) -> list[Exhibit]:
     )
     worrying = rows.filter(pl.col("pattern").is_in(["away", "none"]), pl.col("students") > 0)
     week = found.week and _("This is week {number} of the term.", number=found.week)
-    overall = found.overall.mean is not None and _(
-        "Last time, among everyone, {measure} was {result}, and {absent} of {n} had no result.",
-        measure=phrases.measure(found.outcome),
-        result=phrases.result(found.outcome, found.overall.mean),
-        absent=found.earlier_n - (found.overall.marked or 0),
-        n=found.earlier_n,
+    overall = found.overall.mean is not None and formats.sentences(
+        _(
+            "Last time, among all {n}, {measure} was {result}.",
+            measure=phrases.measure(found.outcome),
+            result=phrases.result(found.outcome, found.overall.mean),
+            n=found.earlier_n,
+        ),
+        phrases.not_counted(found.earlier_n - (found.overall.marked or 0)),
     )
     columns = {
         "who": (_("Students who"), "text"),
@@ -167,20 +150,21 @@ def _pattern(row: dict[str, Any]) -> str:
 
 def _pattern_sentence(found: Outlook, row: dict[str, Any]) -> str:
     counts = _(
-        "Students who {did}: {count}. At this point last time it was {earlier}, and {absent} of "
-        "those ended without a result.",
+        "Students who {did}: {count}. At this point last time it was {earlier}.",
         count=row["students"],
         did=_pattern(row),
         earlier=row["earlier_students"],
-        absent=row["earlier_absent"],
+    )
+    absent = row["earlier_absent"] and _(
+        "Of those, {absent} ended without a result.", absent=row["earlier_absent"]
     )
     fared = row["earlier_mean"] is not None and _(
-        "Among the other {count}, {measure} was {result}.",
+        "Among the {count} with a result, {measure} was {result}.",
         count=row["earlier_marked"],
         measure=phrases.measure(found.outcome),
         result=phrases.result(found.outcome, row["earlier_mean"]),
     )
-    return formats.sentences(counts, fared)
+    return formats.sentences(counts, absent, fared)
 
 
 def _answer(cohort: Cohort, against: Cohort, mark: str | None = None) -> Answer:

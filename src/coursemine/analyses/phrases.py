@@ -14,7 +14,9 @@ from coursemine.language import _, later, ngettext
 from coursemine.privacy.marks import Statistics
 from coursemine.render import formats
 from coursemine.render.document import Style
+from coursemine.render.words import COLUMNS
 
+GAPS = ("difference", "adjusted_difference", "low", "high")
 # Each completes "students who …": first as it stands, then negated.
 _PHRASES = {
     "has": (later("have {name}"), later("do not have {name}")),
@@ -159,6 +161,10 @@ def fared(outcome: Outcome, group: Statistics) -> str:
 
 def gap(outcome: Outcome, difference: float) -> str:
     return _mark(outcome, difference, signed=True)
+
+
+def gap_columns(outcome: Outcome) -> dict[str, tuple[str, Style]]:
+    return {key: (_(COLUMNS[key][0]), partial(gap, outcome)) for key in GAPS}
 
 
 def gap_in_words(outcome: Outcome, difference: float) -> str:

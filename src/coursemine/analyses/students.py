@@ -17,6 +17,7 @@ from coursemine.errors import SettingError
 from coursemine.language import _, later
 from coursemine.parameters import Parameter
 from coursemine.render.document import Exhibit, Style, Table
+from coursemine.render.words import TERMS
 
 _BY_WEEK = Parameter(
     "by_week", "flag", later("A row for each week"), "A row for each student and week."
@@ -207,7 +208,8 @@ def _exhibits(rows: pl.DataFrame) -> list[Exhibit]:
         "Minutes run from a session's first click to its last, so they are an estimate. A file "
         "of these rows has every column, with the marks."
     )
-    return [Exhibit("students", _("Students"), sentence, Table(rows, columns))]
+    terms = [key for key in rows.columns if key in TERMS]
+    return [Exhibit("students", _("Students"), sentence, Table(rows, columns), terms=terms)]
 
 
 def _answer(

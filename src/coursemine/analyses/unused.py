@@ -10,6 +10,7 @@ from coursemine.analyses.analysis import Finding, Told, worth_naming
 from coursemine.cohort.cohort import Cohort, once
 from coursemine.cohort.items import Item
 from coursemine.cohort.outcomes import Outcome
+from coursemine.cohort.records import Values
 from coursemine.cohort.timetables import timetables
 from coursemine.language import _, ngettext
 from coursemine.render import formats
@@ -21,14 +22,13 @@ _MOST_BARS = 4
 
 
 @once
-def hardly_used(cohort: Cohort) -> dict[Item, int]:
-    """Each such activity with the number who used it in any way, the fewest first.
+def on_offer(cohort: Cohort) -> dict[Item, Values]:
+    """The activities that the whole class has had time to open, each with who used it in any way.
 
     None is hidden, deleted, brand-new or another group's. A log does not say what is hidden, so
     there it takes one student who opened it.
     """
     records, used = cohort.records, cohort.records.uses.drop_nulls(["activity", "time"])
-    came = cohort.members & records.among(cohort.uses["person"])
     students = used.filter(records.counted[used["person"].to_numpy()])
     firsts = students.group_by("activity", "person").agg(pl.min("time"))
     opened = dict(firsts.group_by("activity").agg(pl.median("time")).rows())
@@ -43,13 +43,24 @@ def hardly_used(cohort: Cohort) -> dict[Item, int]:
         if is_new or not (activity.row in opened or activity.state == "visible"):
             continue
         users = np.fmax(records.did("used", activity), item.values)
-        count = cohort.count(users)
-        if count < HARDLY * cohort.count_known(users, came) and not _is_a_groups(cohort, users):
-            found[item] = count
+        # Finding the timetables takes time, and matters only for what few have used.
+        if cohort.count(users) > _THEIR_OWN * cohort.n or not _is_a_groups(cohort, users):
+            found[item] = users
+    return found
+
+
+def _hardly_used(cohort: Cohort) -> dict[Item, int]:
+    """Each such activity with the number of its users, the fewest first."""
+    came = cohort.members & cohort.records.among(cohort.uses["person"])
+    found = {
+        item: count
+        for item, users in on_offer(cohort).items()
+        if (count := cohort.count(users)) < HARDLY * cohort.count_known(users, came)
+    }
     return dict(sorted(found.items(), key=lambda pair: pair[1]))
 
 
-def _is_a_groups(cohort: Cohort, users: np.ndarray) -> bool:
+def _is_a_groups(cohort: Cohort, users: Values) -> bool:
     used = users[cohort.members] == 1
     return any(
         used[part].sum() >= max(_THEIR_OWN * part.sum(), (1 - HARDLY) * used.sum())
@@ -61,7 +72,7 @@ def unused_findings(cohort: Cohort, _outcome: Outcome | None) -> list[Finding]:
     # Whether a forum is alive is a question of its own.
     counts = {
         item: count
-        for item, count in hardly_used(cohort).items()
+        for item, count in _hardly_used(cohort).items()
         if item.activity and item.activity.kind != "forum"
     }
     came = cohort.uses["person"].n_unique()

@@ -8,7 +8,7 @@ import polars as pl
 
 from coursemine.analyses import phrases
 from coursemine.analyses.analysis import Analysis, Answer, Chosen, Part, Population, table
-from coursemine.analyses.unused import HARDLY, hardly_used, unused_findings
+from coursemine.analyses.unused import HARDLY, on_offer, unused_findings
 from coursemine.cohort.cohort import Cohort
 from coursemine.cohort.items import Item, by_kind
 from coursemine.cohort.names import Activity, unknown
@@ -306,8 +306,8 @@ def _masked_exhibits(cohort: Cohort, rows: pl.DataFrame) -> list[Exhibit]:
     )
     # A count that is masked must not be narrowed down by this list.
     shown_as_rare = set(rows.filter(pl.col("drawn") < HARDLY * cohort.n)["activity"])
-    on_offer = {item.name for item in hardly_used(cohort)}
-    rare = [name for name in rows["activity"] if name in shown_as_rare & on_offer]
+    offered = {item.name for item in on_offer(cohort) if item.verb == "viewed"}
+    rare = [name for name in rows["activity"] if name in shown_as_rare & offered]
     seldom = len(rare) and _("Hardly used: {names}.", names=formats.names(rare))
     cut = rows.height > MOST_ROWS and _("The chart shows the {count} most used.", count=MOST_ROWS)
     drawn = (ranked.head(MOST_ROWS) if cut else rows).select(

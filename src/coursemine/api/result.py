@@ -42,6 +42,7 @@ class Result:
     show: Callable[[], Sequence[Exhibit]] | None = None
     # Charts that survey a long list. They are left out where no chart can be shown.
     survey: Callable[[], Sequence[Exhibit]] = list
+    opening: Callable[[], Sequence[str | None]] = list
 
     @cached_property
     def exhibits(self) -> Sequence[Exhibit]:
@@ -82,7 +83,15 @@ class Result:
 
     def to_text(self, most_rows: int | None = TABLE_ROWS) -> str:
         """The result for a terminal, whose width its tables fit."""
-        return exhibits_text(self.population.description, self.exhibits, most_rows, screen_width())
+        return self._text(most_rows, screen_width())
+
+    def _text(self, most_rows: int | None = None, width: int | None = None) -> str:
+        heading = self.population.description
+        return exhibits_text(heading, self._opened(), most_rows, width)
+
+    def _opened(self) -> list[Exhibit]:
+        first = [Exhibit("opening", "", text) for text in self.opening() if text]
+        return [*first, *self.exhibits]
 
     def to_bytes(self, format: str) -> bytes:
         if format == "xlsx":
@@ -91,7 +100,7 @@ class Result:
             self.rows.write_parquet(content := io.BytesIO())
             return content.getvalue()
         if format == "table":
-            return exhibits_text(self.population.description, self.exhibits).encode()
+            return self._text().encode()
         return (self.to_csv() if format == "csv" else self.to_json()).encode()
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -113,8 +122,9 @@ class Result:
     def _repr_html_(self) -> str:
         from coursemine.render.html import result_html
 
-        notes = self.notes_beyond(" ".join(exhibit.sentence for exhibit in self.exhibits))
-        return result_html(self.population.description, [*self.exhibits, *self.survey()], notes)
+        exhibits = self._opened()
+        notes = self.notes_beyond(" ".join(exhibit.sentence for exhibit in exhibits))
+        return result_html(self.population.description, [*exhibits, *self.survey()], notes)
 
 
 def format_of(path: str | PathLike[str]) -> str:

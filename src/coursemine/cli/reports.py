@@ -39,7 +39,7 @@ def demo(output: Path, downloads: Path | None) -> None:
     click.secho(running.name, bold=True)
     attention = running.attention(names=True)
     click.echo(replace(attention, show=lambda: attention.exhibits[:1]).to_text(most_rows=5))
-    click.echo(running.findings().to_text())
+    click.echo(replace(running.findings(), opening=list).to_text())
     courses = [example(name) for name in ("Formal Basics", "Java")]
     for course in courses:
         click.secho(course.name, bold=True)

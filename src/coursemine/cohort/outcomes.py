@@ -28,6 +28,10 @@ _SIMILARITY = re.compile(r"similarity|plagiar|^turnitin$")
 _REHEARSAL = re.compile(r"sample|mock|practi[cs]e|trial|probe|simulacro|blanc")
 _MARK = re.compile(r"grade|mark|score|result|total|punkte|points|\bnot[ae]\b|calificaci")
 _ASSESSED = ("quiz", "assignment")
+_WORK = re.compile(
+    r"submi[st]|homework|assignment|quiz|essay|abgabe|hausaufgabe|entrega|devoir|rendu"
+)
+_ABOUT_WORK = re.compile(r"\b(view|watch|read\b)|solution|feedback|lösung|soluci|corrig")
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,18 @@ class Outcome:
     def is_total(self) -> bool:
         return bool(self.graded and self.graded.kind in ("total", "subtotal"))
 
+    @property
+    def is_for_the_course(self) -> bool:
+        """Whether this is a mark of the whole course, which mostly holds those for its work."""
+        if not self.graded or self.graded.activity is not None:
+            return False
+        name = self.graded.name.casefold()
+        return self.is_total or bool(_MARK.search(name) and not _EXAM.search(name))
+
+    def is_running_total(self, cohort: Cohort) -> bool:
+        """Whether this is a platform's total, which it adds up from the first mark on."""
+        return self.is_total and not self.condition and bool(cohort.records.grade_of)
+
     def is_made_of(self, activity: Activity, cohort: Cohort) -> bool:
         """Whether doing the activity earns this mark, may earn a part of it, or restates it."""
         if self.condition and activity in (
@@ -74,12 +90,9 @@ class Outcome:
             return False
         if activity.row in _restating(cohort, graded):
             return True
-        if self.is_total:
-            return activity.row in cohort.records.grade_of or activity.kind in _ASSESSED
-        name = graded.name.casefold()
-        if graded.activity is None and _MARK.search(name) and not _EXAM.search(name):
-            # A mark of the course as a whole mostly holds those for the work that was handed in.
-            return activity.kind == "assignment" or activity.row in cohort.records.grade_of
+        if self.is_for_the_course:
+            is_work = activity.kind in (_ASSESSED if self.is_total else ["assignment"])
+            return is_work or activity.row in cohort.records.grade_of or _is_named_work(activity)
         return graded.activity == activity.row or graded.name == activity.name
 
     def earned(self, cohort: Cohort) -> Values | None:
@@ -98,6 +111,12 @@ class Outcome:
         days = np.full(cohort.records.size, np.nan)
         days[last["person"].to_numpy()] = last["time"].to_numpy()
         return days[cohort.members] if last.height else None
+
+
+def _is_named_work(activity: Activity) -> bool:
+    """Whether the name tells of work to hand in, where the file gives no kinds of activity."""
+    name = activity.name.casefold()
+    return activity.kind == "activity" and bool(_WORK.search(name) and not _ABOUT_WORK.search(name))
 
 
 @once
@@ -153,6 +172,21 @@ def choose_outcome(cohort: Cohort, mark: str | None) -> Outcome | None:
         return None
     graded = None if condition.activity else records.graded.find(condition.name)
     return Outcome(condition.text, condition.values * 100, graded, condition)
+
+
+def is_examined(cohort: Cohort) -> bool:
+    """Whether many have the course's closing mark. A quiz that is the only mark so far is none."""
+    outcome = choose_outcome(cohort, None)
+    if not outcome or not outcome.graded or outcome.is_running_total(cohort):
+        return False
+    name = outcome.name.casefold()
+    is_closing = (
+        outcome.graded.activity is None
+        or cohort.data.exam
+        or any(pattern.search(name) for pattern in (_EXAM, _FINAL))
+    )
+    marked = cohort.count_known(outcome.values, cohort.members)
+    return bool(is_closing and not _MIDTERM.search(name) and 3 * marked > cohort.n)
 
 
 def words_instead(cohort: Cohort, outcome: Outcome) -> list[str]:

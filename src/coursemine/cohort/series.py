@@ -15,6 +15,7 @@ from coursemine.cohort.cohort import Cohort, once
 from coursemine.cohort.items import Item
 from coursemine.cohort.names import Activity, fold, split
 from coursemine.cohort.parsing import parse_list
+from coursemine.cohort.presence import presence
 from coursemine.cohort.weeks import first_uses
 from coursemine.errors import SettingError
 from coursemine.language import _
@@ -24,6 +25,7 @@ _NUMBER = re.compile(r"\d+")
 _SERIES_KINDS = ("quiz", "assignment")
 _LONGEST_UNNUMBERED = 20
 _FOR_A_TEAM = 0.4
+_JUST_OPENED = 14  # days
 _JUST_ONE, _AT_ONCE = 1.15, timedelta(weeks=1)
 
 
@@ -67,6 +69,17 @@ def find_series(cohort: Cohort, shortest: int = defaults.SHORTEST_SERIES) -> lis
     found = [items for items in found if not _are_alternatives(cohort, items)]
     found.sort(key=lambda items: (items[0].verb == "viewed", -cohort.table(items).sum()))
     return [Series(_in_release_order(cohort, items)) for items in found]
+
+
+def under_way(cohort: Cohort, series: Series) -> Series:
+    """The series without its last activities, as long as only early birds have done them."""
+    times, sizes = presence(cohort), (cohort.table(series.items) == 1).sum(axis=1)
+    _first, last = times.stay()
+    new_from = 7 * (np.fmax.reduce(last, initial=-np.inf) + 1) - _JUST_OPENED
+    days = map(times.quartiles, series.items)
+    is_new = np.array([own is not None and own[1] >= new_from for own in days])
+    reached = sizes >= np.where(is_new, 0.5, defaults.TERM_WEEK) * sizes.max()
+    return Series(series.items[: np.flatnonzero(reached)[-1] + 1])
 
 
 def _handed_in_by_teams(cohort: Cohort, items: list[Item]) -> list[Item]:

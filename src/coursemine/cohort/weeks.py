@@ -1,7 +1,7 @@
 """When each student came: their weeks, the weeks of the term, and first uses."""
 
 from collections import defaultdict
-from datetime import date, timedelta
+from datetime import date, datetime, time, timedelta
 
 import polars as pl
 
@@ -59,6 +59,16 @@ def first_week(cohort: Cohort) -> date:
     term = weeks(cohort).filter("in_term")
     first: date = term.filter(2 * pl.col("students") >= pl.max("students"))["week"][0]
     return first
+
+
+def teaching_span(cohort: Cohort) -> tuple[datetime, datetime] | None:
+    """The period from the start of teaching to the last use within the term."""
+    term = weeks(cohort).filter("in_term")
+    if term.is_empty():
+        return None
+    within = pl.col("time") < datetime.combine(term["week"][-1], time()) + timedelta(weeks=1)
+    last = cohort.uses.select(pl.col("time").filter(within).max()).item()
+    return datetime.combine(first_week(cohort), time()), last
 
 
 def term_of(counted: pl.DataFrame) -> list[date]:

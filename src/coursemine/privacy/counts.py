@@ -78,6 +78,7 @@ def without_marks(data: CourseData) -> CourseData:
     """The course's data with no marks.
 
     Also without completion, which a pass can earn, and a table's columns, which may be marks.
+    The groups stay: they tell whom an activity is meant for, and whom a log covers.
     """
     told = pl.element().filter(~pl.element().is_in(["first_try", "completed"]))
     blank = (pl.lit(None, data.attempts.schema[name]).alias(name) for name in ("score", "passed"))
@@ -86,7 +87,6 @@ def without_marks(data: CourseData) -> CourseData:
         items=data.items.clear(),
         marks=data.marks.clear(),
         categories=data.categories.clear(),
-        groups=data.groups.clear(),
         attempts=data.attempts.with_columns(blank),
         events=data.events.filter(~pl.col("action").is_in(COMPLETION)),
         activities=data.activities.with_columns(pl.col("tells").list.eval(told)),

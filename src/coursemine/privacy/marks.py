@@ -19,8 +19,6 @@ from coursemine.cohort.outcomes import Outcome
 from coursemine.cohort.records import Mask, Values, bits
 from coursemine.render.formats import About
 
-_MISLEADS = 0.25  # standard deviations of the marks: a rounding that may be further off says so
-
 
 class Guard:
     """Decides which groups may have an exact mean, given those that have one so far.
@@ -134,7 +132,7 @@ def _rounded(marks: Values, everyones: Values) -> About:
     # A step from there may lead off the scale, as to a share of 110%.
     lowest, highest = math.floor(everyones.min() / step), math.ceil(everyones.max() / step)
     shown = round(min(max(mean, lowest * step), highest * step), 9)
-    return About(shown, step / 2 if step / 2 > _MISLEADS * everyones.std() else 0)
+    return About(shown, step / 2)
 
 
 def _step(least: float) -> tuple[float, float]:

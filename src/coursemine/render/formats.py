@@ -2,27 +2,29 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from functools import cache
+from itertools import zip_longest
 
 from coursemine.course.schema import DAY_ZERO
 from coursemine.language import _, language
 
 MISSING = "–"
+_SHORT_NAME = 20
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]+")
 
 
 class About(float):
-    """A figure that was rounded to protect a few students. It is written as "about 60".
+    """A figure that was rounded to protect a few students, written as "about 60 (55 to 65)".
 
-    `within` is how far off it may be, if that is enough to mislead: "about 60 (±10)".
+    `within` is how far off it may be.
     """
 
     within: float
 
-    def __new__(cls, value: float, within: float = 0) -> "About":
+    def __new__(cls, value: float, within: float) -> "About":
         made = super().__new__(cls, value)
         made.within = within
         return made
@@ -30,9 +32,9 @@ class About(float):
     def __truediv__(self, divisor: float) -> "About":
         return About(float(self) / divisor, self.within / divisor)
 
-    def written(self, figure: str, scale: float = 1) -> str:
-        text = _("about {number}", number=figure)
-        return f"{text} (±{shortest(self.within * scale, 2)})" if self.within else text
+    def written(self, write: Callable[[float], str]) -> str:
+        value, low, high = (write(self + side * self.within) for side in (0, -1, 1))
+        return _("about {number} ({low} to {high})", number=value, low=low, high=high)
 
 
 def shortest(value: float, most_digits: int, *, signed: bool = False) -> str:
@@ -42,7 +44,7 @@ def shortest(value: float, most_digits: int, *, signed: bool = False) -> str:
 
 def number(value: float | Decimal, digits: int = 0, *, signed: bool = False) -> str:
     if isinstance(value, About):
-        return value.written(shortest(float(value), digits, signed=signed))
+        return value.written(lambda plain: shortest(plain, digits + 1, signed=signed))
     rounded = round(float(value), digits)
     sign = "−" if rounded < 0 else "+" * (signed and rounded > 0)
     return sign + f"{abs(value):,.{digits}f}".translate(_separators(language()))
@@ -56,7 +58,7 @@ def count(value: float) -> str:
 def percent(share: float) -> str:
     """A share as a percentage. Rounding never turns "nearly all" into all, or "a few" into none."""
     if isinstance(share, About):
-        return share.written(percent(float(share)), 100)
+        return share.written(lambda plain: percent(min(max(plain, 0), 1)))
     whole = math.floor(share * 100 + 0.5)
     text = "<1" if share > 0 == whole else ">99" if share < 1 and whole == 100 else str(whole)
     return _("{number}%", number=text)
@@ -97,9 +99,17 @@ def names(texts: Iterable[str], most: int = 5) -> str:
     return listed([name(text) for text in texts], most)
 
 
-def span(texts: Sequence[str]) -> str:
-    """The first and the last of some names, such as Ex1 … Ex7."""
-    return " … ".join(dict.fromkeys([name(texts[0]), name(texts[-1])]))
+def span(texts: Sequence[str], quoted: Callable[[str], str] = name) -> str:
+    """The first and the last of some names, such as Ex1 … Ex7.
+
+    Long names that differ only in a number are written once: Notes for week 1 … 12 in English.
+    """
+    first, last = (re.split(r"(\d+)", text) for text in (texts[0], texts[-1]))
+    differing = [at for at, pair in enumerate(zip_longest(first, last)) if pair[0] != pair[1]]
+    if len(texts[0]) > _SHORT_NAME and len(differing) == 1 and differing[0] % 2:
+        first[differing[0]] += f" … {last[differing[0]]}"
+        return quoted("".join(first))
+    return " … ".join(dict.fromkeys([quoted(texts[0]), quoted(texts[-1])]))
 
 
 def listed(parts: Sequence[str], most: int = 5) -> str:

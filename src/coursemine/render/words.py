@@ -145,8 +145,8 @@ TERMS = {
         later("A dash, or “about”"),
         later(
             "A dash: the files cannot tell, or the students are too few. “About”: a report rounds "
-            "a mean that would give away a few students' marks beside another. ± says how far off "
-            "it may be, where that matters."
+            "a mean that would give away a few students' marks beside another. The true mean lies "
+            "in the range after it."
         ),
     ),
     "adjusted": (
@@ -177,6 +177,21 @@ TERMS = {
             "“Goes together in a small group”: only lift passes, with enough students. The papers "
             "keep these three, and discard the rest."
         ),
+    ),
+    "regularity": (
+        later("Regularity"),
+        later("How evenly a student's active days spread over the weeks of teaching, from 0 to 1."),
+    ),
+    "cramming": (
+        later("Cramming"),
+        later(
+            "The share of a student's active days that lie in the week before the exam or a "
+            "deadline. Where no such date is known, in the last fifth of the term."
+        ),
+    ),
+    "kept_up": (
+        later("Kept up"),
+        later("The share done of the work that at least half of their class or group has done."),
     ),
     "itemset": (
         later("Itemset"),

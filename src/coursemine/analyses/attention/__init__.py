@@ -13,7 +13,7 @@ from coursemine.analyses.attention.earlier import fared_then
 from coursemine.analyses.attention.standing import Standing, replayed, standing
 from coursemine.cohort.cohort import Cohort
 from coursemine.cohort.days import times_of
-from coursemine.cohort.outcomes import choose_outcome
+from coursemine.cohort.outcomes import is_examined
 from coursemine.cohort.records import Mask
 from coursemine.course.schema import DAY_ZERO
 from coursemine.language import _, later
@@ -32,17 +32,27 @@ def is_running(cohort: Cohort) -> bool:
     is_fresh = not cohort.data.day_numbers and datetime.now() - now.moment < _FRESH
     if is_fresh and lull == 0:
         return True
-    return lull < (_LONGEST_HOLIDAY if is_fresh else _LONGEST_LULL) and not _is_examined(now.cohort)
+    return lull < (_LONGEST_HOLIDAY if is_fresh else _LONGEST_LULL) and not is_examined(now.cohort)
 
 
-def _is_examined(cohort: Cohort) -> bool:
-    outcome = choose_outcome(cohort, None)
-    if not outcome or not outcome.graded or "mid" in outcome.name.casefold():
-        return False
-    # A platform adds up its total from the first mark on.
-    is_running_total = outcome.is_total and not outcome.condition and bool(cohort.records.grade_of)
-    marked = cohort.count_known(outcome.values, cohort.members)
-    return not is_running_total and 3 * marked > cohort.n
+def pointer(cohort: Cohort) -> str | None:
+    """That there is a list, for a reader of the findings in a running course."""
+    if not is_running(cohort) or not (count := (standing(cohort).flagged & cohort.members).sum()):
+        return None
+    return _(
+        "The course is running. May need attention: {count} of {students}. The command “attention” "
+        "says who, and why.",
+        count=count,
+        students=phrases.students(cohort.n),
+    )
+
+
+def _over(cohort: Cohort) -> str | None:
+    text = _(
+        "Teaching seems to be over, so silence may mean little.\n"
+        "For the list as it stood during the term, give {setting.until}."
+    )
+    return None if cohort.selection.until is not None or is_running(cohort) else text
 
 
 def _rows(cohort: Cohort, now: Standing) -> pl.DataFrame:
@@ -97,7 +107,7 @@ def _answer(cohort: Cohort, against: Cohort | None = None, mark: str | None = No
         },
         {"as_of": day, "usual_weeks": now.usual_lately.tolist()}
         | ({"earlier": earlier.rows} if earlier else {}),
-        sentences.notes(cohort, now),
+        [_over(cohort), *sentences.notes(cohort, now)],
         population=Population(rows.height, _("{students}, as of {date}", students=who, date=day)),
     )
 

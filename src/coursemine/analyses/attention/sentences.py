@@ -20,7 +20,7 @@ from coursemine.render.document import Exhibit, Style, Table
 CHANGES = {"new": later("new"), "still": later("as last week"), "back": later("back")}
 _WHO = {"flagged": later("on the list"), "others": later("not on the list")}
 _BLOCKS = "·▁▂▃▄▅▆▇"
-_MOST_NAMED = 3
+_MOST_NAMED, _FORTNIGHT = 3, 14
 
 
 def reasons(now: Standing, person: int) -> list[str]:
@@ -31,7 +31,9 @@ def reasons(now: Standing, person: int) -> list[str]:
 def _absence(now: Standing, person: int) -> str | None:
     if now.silent_weeks[person] and np.isnan(now.last_seen[person]):
         return _("Never seen in the course.")
-    if now.silent_weeks[person]:
+    # A quiet fortnight flags nobody, but the teacher who writes to them should know of it.
+    is_long = now.shows_visits and now.last_seen[person] < now.now - _FORTNIGHT
+    if now.silent_weeks[person] or (is_long and now.worrying[person]):
         return _("Not seen for {count} days.", count=int(now.now) - int(now.last_seen[person]))
     if not now.comes_seldom[person]:
         return None
@@ -85,11 +87,10 @@ def _unopened(now: Standing, person: int) -> str | None:
     # In a log of handing in alone, this would repeat the missed work.
     if (owed, missed) == tuple(counts[person] for counts in now.tasks.counts):
         return None
-    return _(
-        "Opened {count} of the {owed} activities that most of the class has opened.",
-        count=owed - missed,
-        owed=owed,
-    )
+    text = later("Opened {count} of the {owed} activities that most of the class has opened.")
+    if any(piece.usual_time < now.joined[person] for piece in now.material.pieces):
+        text = later("Opened {count} of the {owed} usual activities since they first came.")
+    return _(text, count=owed - missed, owed=owed)
 
 
 def _late(now: Standing, person: int) -> str | None:
@@ -108,7 +109,7 @@ def _summary(now: Standing, rows: pl.DataFrame, unlisted: int) -> str:
     return formats.sentences(
         week and _("This is week {number} of the term.", number=week),
         found if flagged else _("Nobody has fallen behind the class."),
-        flagged and _("New on the list since a week ago: {count}.", count=new),
+        new and _("New on the list since a week ago: {count}.", count=new),
         back and _("Back at work since then: {count}.", count=back),
         unlisted
         and _(
@@ -160,23 +161,21 @@ def _earlier(earlier: Earlier) -> Exhibit:
             **figures,
         )
     else:
-        sentence = formats.sentences(
-            _(
-                "At the same point of the earlier run, the list held {count}, and {absent} of "
-                "those ended without a result. Of the other {others}, {others_absent} did.",
-                absent=flagged["absent"],
-                others_absent=others["absent"],
-                **figures,
-            ),
-            flagged["mean"] is not None
-            and others["mean"] is not None
-            and _(
-                "Among the rest, {measure} was {result}, against {others}.",
-                measure=phrases.measure(outcome),
-                result=phrases.result(outcome, flagged["mean"]),
-                others=phrases.result(outcome, others["mean"]),
-            ),
+        absent = (flagged["absent"] or others["absent"]) and _(
+            "Of those, {absent} ended without a result, against {others_absent} of the other "
+            "{others}.",
+            absent=flagged["absent"],
+            others_absent=others["absent"],
+            **figures,
         )
+        means = None not in (flagged["mean"], others["mean"]) and _(
+            "For those with a result, {measure} was {result}, against {others} for the others.",
+            measure=phrases.measure(outcome),
+            result=phrases.result(outcome, flagged["mean"]),
+            others=phrases.result(outcome, others["mean"]),
+        )
+        held = _("At the same point of the earlier run, the list held {count}.", **figures)
+        sentence = formats.sentences(held, absent, means)
     columns: dict[str, tuple[str, Style]] = {
         "who": (_("Who"), lambda who: _(_WHO[who])),
         "mean": phrases.result_column(outcome),

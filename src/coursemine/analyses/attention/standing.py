@@ -10,12 +10,12 @@ from functools import cached_property
 
 import numpy as np
 
-from coursemine.analyses.outlook import teaching_span
 from coursemine.cohort.cohort import Cohort, once
 from coursemine.cohort.days import Whole, clicks, in_days, moment_of
 from coursemine.cohort.names import Graded
 from coursemine.cohort.records import Mask, Values
 from coursemine.cohort.replay import known_at, withdrawn
+from coursemine.cohort.weeks import teaching_span
 from coursemine.cohort.work import COMMON, Piece, Work, work
 from coursemine.errors import SettingError
 from coursemine.language import _
@@ -209,6 +209,11 @@ class Standing:
         return longest
 
     @cached_property
+    def _is_gone(self) -> Mask:
+        gone: Mask = (self.silent_weeks >= 2) & (self.silent_weeks > self._longest_pause)
+        return gone
+
+    @cached_property
     def recent_days(self) -> tuple[Whole, float, int]:
         """Each one's active days in the last four weeks, the middle student's, and the weeks."""
         recent = self.weeks < 4
@@ -264,7 +269,6 @@ class Standing:
         """The weight of the facts against each one."""
         owed, missed = self.tasks.counts
         keeps_up = (owed > 0) & (missed == 0)
-        is_gone = (self.silent_weeks >= 2) & (self.silent_weeks > self._longest_pause)
         misses = missed >= np.maximum(1, _MISSED_SOME * owed)
         is_behind = misses & (
             (missed >= 2) & (missed >= _MISSED_MUCH * owed) | self.tasks.missed_last_two
@@ -274,7 +278,7 @@ class Standing:
         # Whoever hands in all the work may use as little of the rest as they like.
         absent = ((self.silent_weeks >= 1) | self.comes_seldom) & ~keeps_up
         concern: Whole = (
-            np.where(is_gone, _SERIOUS, absent)
+            np.where(self._is_gone, _SERIOUS, absent)
             + np.where(is_behind, _SERIOUS, misses)
             + np.where((low >= 2) & (2 * low > marked), _SERIOUS, (low > 0) & (3 * low >= marked))
             + (self.opens_little & ~keeps_up)
@@ -305,7 +309,9 @@ class Standing:
     def flagged(self) -> Mask:
         most = max(int(_MOST_FLAGGED * self.enrolled.sum()), _ALWAYS_ROOM)
         flagged = np.zeros(self.size, dtype=bool)
-        flagged[self._by_score[self.worrying[self._by_score]][:most]] = True
+        worrying = self._by_score[self.worrying[self._by_score]]
+        # On a full list, whoever has gone matters more than a low mark.
+        flagged[worrying[np.argsort(~self._is_gone[worrying], kind="stable")][:most]] = True
         return flagged
 
     @cached_property

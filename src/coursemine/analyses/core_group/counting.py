@@ -21,6 +21,7 @@ from coursemine.cohort.records import Mask
 from coursemine.cohort.series import Series
 from coursemine.mining.measures import measure_columns
 from coursemine.privacy.marks import Guard, Statistics, statistics, usual_guard
+from coursemine.render import formats
 
 _MEASURES = ("lift", "cosine", "correlation")
 _STEP_COLUMNS = {
@@ -78,6 +79,10 @@ class CoreGroup:
         self.left_core = self.did_all[:-1] & self.skipped[1:]
         self.sizes: list[int] = self.did.sum(axis=1).tolist()
         self.run = self._run_from(0)
+
+    @property
+    def title(self) -> str:
+        return formats.span([item.shown for item in self.series.items], str)
 
     @cached_property
     def later_run(self) -> Run | None:

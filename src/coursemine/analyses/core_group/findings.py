@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from coursemine import defaults
 from coursemine.analyses.analysis import (
     RISK,
     Finding,
@@ -12,7 +13,7 @@ from coursemine.analyses.core_group.sentences import run_sentence, series_key
 from coursemine.analyses.statistics import overlap_chance
 from coursemine.cohort.cohort import Cohort, once
 from coursemine.cohort.presence import presence
-from coursemine.cohort.series import find_series
+from coursemine.cohort.series import find_series, under_way
 from coursemine.cohort.timetables import audience
 from coursemine.language import _
 from coursemine.render import formats
@@ -23,7 +24,8 @@ _SELDOM = 0.5
 
 @once
 def core_group_findings(cohort: Cohort) -> list[Finding]:
-    every = find_series(cohort)
+    begun = (under_way(cohort, series) for series in find_series(cohort))
+    every = [series for series in begun if len(series.items) >= defaults.SHORTEST_SERIES]
     # A run can start at any activity and end at any later one, and the data chose both.
     searched = sum((len(one.items) - 1) * (len(one.items) - 2) // 2 for one in every)
     found = []
@@ -55,9 +57,7 @@ def _among_those_there(cohort: Cohort, run: Run) -> float:
 def _tell(_cohort: Cohort, finding: Finding) -> Told:
     group, run = finding.facts["group"], finding.facts["run"]
     title = _(
-        "The same students keep doing {first} … {last}",
-        first=formats.name(run.items[0].shown),
-        last=formats.name(run.items[-1].shown),
+        "The same students keep doing {series}", series=formats.span([i.shown for i in run.items])
     )
     start = _(
         "They are a core group out of the {count} who did {name}.",
@@ -68,5 +68,5 @@ def _tell(_cohort: Cohort, finding: Finding) -> Told:
         (_("did every one"), run.core, str(run.core)),
         (_("by chance"), run.expected, formats.number(run.expected)),
     ]
-    action = _("Few who skip one do the next. Next term, remind them after the first miss.")
+    action = _("Few who skip one do the next. Remind students after their first miss.")
     return Told(title, formats.sentences(run_sentence(run), start), action, series_key(group), bars)

@@ -24,7 +24,7 @@ from coursemine.language import _, later
 from coursemine.render import formats
 from coursemine.render.document import Exhibit, Table
 
-_MOST_SERIES = 6
+_MOST_SERIES, _MOST_NAMED = 6, 4
 _MOST_POINTS = 10  # of each series, at which it is tested
 _MANY_ABSENT = 0.1
 _SMALLEST_GAP = 0.5  # standard deviations, between those who did most and least
@@ -49,6 +49,7 @@ class KeepingUp:
     points: list[Point]  # from the earliest at which it showed
     p_value: float
     searched: int
+    others: int  # members whom the work was not meant for
 
 
 @once
@@ -68,7 +69,8 @@ def keeping_up(cohort: Cohort, outcome: Outcome) -> KeepingUp | None:
         for point, shown in ((point, shown) for point in early for shown in measures):
             if (p_value := _chance(cohort, outcome, shown, point)) < limit:
                 later = points[points.index(point) :]
-                found.append(KeepingUp(series, counts, shown, later, p_value, searched))
+                others = int((~audience(cohort, points[-1].due)).sum())
+                found.append(KeepingUp(series, counts, shown, later, p_value, searched, others))
                 break
     return min(found, key=_order, default=None)
 
@@ -165,6 +167,8 @@ def _fared(cohort: Cohort, outcome: Outcome, found: KeepingUp, point: Point) -> 
 def _work(found: KeepingUp, point: Point) -> str:
     if found.series:
         return formats.span([item.shown for item in point.due])
+    if len(point.due) <= _MOST_NAMED:
+        return formats.names(item.shown for item in point.due)
     return _("the activities that most of the class used")
 
 
@@ -184,12 +188,13 @@ def _sentence(cohort: Cohort, outcome: Outcome, found: KeepingUp) -> str:
         who = _("those who had done {work}", **figures), _("those who had not")
     else:
         ahead = _("those who had done {most} of the {due} ({work})", most=most.span, **figures)
-        if most.low == len(point.due) == 2 and found.series:
+        if most.low == len(point.due) == 2:
             first, second = (item.shown for item in point.due)
             ahead = _("those who had done both {work}", work=formats.names([first, second]))
         elif most.low == len(point.due):
             ahead = _("those who had done all {due} ({work})", **figures)
-        who = ahead, _("those who had done {least}", least=least.span)
+        behind = _("those who had done {least}", least=least.span)
+        who = ahead, behind if least.high else _("those who had done none")
     when = point.week is not None and _(
         "Take the students who were still coming on {date}.", date=_day(cohort, point.week)
     )
@@ -206,7 +211,10 @@ def _sentence(cohort: Cohort, outcome: Outcome, found: KeepingUp) -> str:
         "This work may count towards the result, but those who were behind also did less later."
     )
     passes = _passes(cohort, outcome, found)
-    return formats.sentences(when, said, passes or phrases.not_counted(absent), counts)
+    others = found.others and _(
+        "Left out: {students} who mostly do other work.", students=phrases.students(found.others)
+    )
+    return formats.sentences(when, said, passes or phrases.not_counted(absent), others, counts)
 
 
 def _passes(cohort: Cohort, outcome: Outcome, found: KeepingUp) -> str | None:
@@ -283,7 +291,8 @@ def keeping_up_exhibits(cohort: Cohort, outcome: Outcome | None) -> list[Exhibit
         "done": (_("Who"), "text"),
         "mean": phrases.result_column(found.shown),
     }
-    listed = not found.series and _(
+    is_cut = not found.series and len(points[0].due) > _MOST_NAMED
+    listed = is_cut and _(
         "The activities: {names}.", names=formats.names((i.shown for i in points[0].due), 12)
     )
     leavers = found.shown is not outcome and _("Whoever has no result counts as not passed.")

@@ -67,13 +67,12 @@ def verdict_sentence(group: CoreGroup) -> str:
 
 def run_sentence(run: Run) -> str:
     return ngettext(
-        "{count} student did every one of {first} … {last}, "
+        "{count} student did every one of {series}, "
         "where independent choice would give about {expected}.",
-        "{count} students did every one of {first} … {last}, "
+        "{count} students did every one of {series}, "
         "where independent choice would give about {expected}.",
         run.core,
-        first=formats.name(run.items[0].shown),
-        last=formats.name(run.items[-1].shown),
+        series=formats.span([item.shown for item in run.items]),
         expected=formats.number(run.expected),
     )
 
@@ -125,7 +124,7 @@ def _verdict(group: CoreGroup, steps: pl.DataFrame, outcome: Outcome | None) -> 
     fared = {"left_core_mean": phrases.result_column(outcome, _("Their result"))}
     return Exhibit(
         series_key(group),
-        f"{group.name}: {word(group.run.verdict)}",
+        f"{group.title}: {word(group.run.verdict)}",
         formats.sentences(verdict_sentence(group), _largest_loss(steps, outcome)),
         Table(steps.select(*_MOVES, ABOUT), fared),
         stacked_bars(drawn, parts, _("Students, out of {n}", n=group.n), group.n),
@@ -161,7 +160,7 @@ def _rules(group: CoreGroup, summary: dict[str, Any], steps: pl.DataFrame) -> Ex
     )
     exhibit = Exhibit(
         f"{series_key(group)}-rules",
-        _("{series}: step by step", series=group.name),
+        _("{series}: step by step", series=group.title),
         formats.sentences(sentence, spread),
         Table(steps.select(_RULES)),
         confidences(steps.slice(1, MOST_ROWS).select(*_RULES[2:6], name="label")),
@@ -195,7 +194,7 @@ def _marks(group: CoreGroup, marks: pl.DataFrame, outcome: Outcome) -> Exhibit:
     texts = pl.Series([phrases.result(outcome, row["mean"]) for row in shown[:MOST_ROWS]])
     return Exhibit(
         f"{series_key(group)}-marks",
-        _("{series}: marks", series=group.name),
+        _("{series}: marks", series=group.title),
         sentence,
         Table(rows, {"mean": phrases.result_column(outcome)}),
         bars(drawn.with_columns(text=texts), phrases.measure_title(outcome)),

@@ -26,6 +26,7 @@ from coursemine.cohort.names import Graded, fold, quote
 from coursemine.cohort.outcomes import Outcome
 from coursemine.cohort.parsing import parse_list
 from coursemine.cohort.records import Mask, Records, Values, bits
+from coursemine.cohort.restating import parts_of
 from coursemine.errors import SettingError
 from coursemine.language import _
 from coursemine.mining.fuzzy import Partition
@@ -44,9 +45,6 @@ _BY_ACTION = {
 _STEM = re.compile(r"(.*\w)\s*[_=:]\s*")
 _SUMS = ("total", "subtotal")
 _ASSESSED = re.compile(r"(?i)quiz|exam|test|assign|homework|project|essay|mark|score|grade|points")
-_SPARE_ROWS = 5  # beyond the number of columns, for an exact fit to mean something
-_ROUNDED = 0.01  # of the target's spread: what rounding leaves of an exact fit
-_PLAYS_A_PART = 0.02  # of that spread
 
 
 @dataclass(frozen=True, eq=False)
@@ -313,7 +311,7 @@ def as_category(cohort: Cohort, column: Column) -> Column:
     return replace(column, numbers=None, items=items, usual=True)
 
 
-def parts_of(cohort: Cohort, target: Column, others: Sequence[Column]) -> list[Column]:
+def related_marks(cohort: Cohort, target: Column, others: Sequence[Column]) -> list[Column]:
     """The marks from which the target is worked out, and those worked out from it."""
     if not target.graded:
         return []
@@ -322,7 +320,9 @@ def parts_of(cohort: Cohort, target: Column, others: Sequence[Column]) -> list[C
     from_platform = items["activity"].count() + items["activity_kind"].count()
     if _is_sum(target) and (from_platform or cohort.records.has_times):
         return marks
-    parts = _exact_parts(cohort, target.graded, [mark for mark in marks if not _is_sum(mark)])
+    numeric = [mark for mark in marks if mark.numbers is not None and not _is_sum(mark)]
+    numbers = np.array([mark.numbers for mark in numeric]).reshape(-1, cohort.records.size)
+    parts = [numeric[at] for at in parts_of(cohort.records.marks(target.graded), numbers)]
     # In a table of students, not every number is a mark.
     if _is_sum(target) and not parts:
         parts = [mark for mark in marks if _ASSESSED.search(mark.name)]
@@ -351,24 +351,3 @@ def _marks(cohort: Cohort) -> Iterator[Column]:
 def _numbers_the_rows(numbers: np.ndarray) -> bool:
     rising = np.sort(numbers[~np.isnan(numbers)])
     return len(rising) > 9 and rising[0] in (0, 1) and bool((np.diff(rising) == 1).all())
-
-
-def _exact_parts(cohort: Cohort, target: Graded, marks: Sequence[Column]) -> list[Column]:
-    """The marks that are added in a weighted sum which gives every student's target.
-
-    They are its parts, or else the total from which its fellow parts are taken. A missing mark
-    counts as 0.
-    """
-    wanted = cohort.records.marks(target)
-    known = ~np.isnan(wanted)
-    numeric = [(column, column.numbers[known]) for column in marks if column.numbers is not None]
-    if not numeric or known.sum() < len(numeric) + _SPARE_ROWS:
-        return []
-    design = np.nan_to_num(np.column_stack([numbers for _column, numbers in numeric]))
-    design, wanted = design - design.mean(axis=0), wanted[known] - wanted[known].mean()
-    weights = np.linalg.lstsq(design, wanted)[0]
-    if (wanted - design @ weights).std() > _ROUNDED * wanted.std():
-        return []
-    effects, least = weights * design.std(axis=0), _PLAYS_A_PART * wanted.std()
-    plays = effects > least if (effects > least).any() else effects < -least
-    return [column for (column, _numbers), part in zip(numeric, plays, strict=True) if part]

@@ -14,7 +14,7 @@ from coursemine.analyses.fuzzy.columns import (
     is_unnamed,
     named_set,
     own_columns,
-    parts_of,
+    related_marks,
     use_columns,
     variable_of,
     yes_or_no,
@@ -161,7 +161,7 @@ class Columns:
         names = {column.name for column in unwanted}
         offered = [c for c in offered if c.name not in names and not c.topics & self.target.topics]
         others = [column for column in self.all if not column.topics & self.target.topics]
-        parts = [] if asked else parts_of(self.cohort, self.target, others)
+        parts = [] if asked else related_marks(self.cohort, self.target, others)
         if dropped := [column.name for column in offered if column in parts]:
             left_out["part"] = dropped
         return _with_sums([column for column in offered if column not in parts])

@@ -120,7 +120,7 @@ def number_findings(cohort: Cohort, outcome: Outcome) -> list[Finding]:
     return []
 
 
-def _tell(_cohort: Cohort, finding: Finding) -> Told:
+def _tell(cohort: Cohort, finding: Finding) -> Told:
     facts, outcome = finding.facts, finding.facts["outcome"]
     low, *_middle, high = bands = facts["bands"]
     name = formats.name(facts["number"])
@@ -137,6 +137,10 @@ def _tell(_cohort: Cohort, finding: Finding) -> Told:
         low=low.span,
         correlation=formats.number(facts["correlation"], 2),
     )
+    is_a_mark = cohort.records.graded.get(facts["number"]).kind != "count"
+    if outcome.is_for_the_course and is_a_mark:
+        counts = _("If {name} counts towards the result, part of this is built in.", name=name)
+        sentence = formats.sentences(sentence, counts)
     action = _(
         "Next term, take {span} in {name} as an early sign, and offer those students help.",
         span=min(low, high, key=lambda band: band.mean * outcome.good).span,

@@ -1,6 +1,5 @@
 """Use and marks in words, with their table and chart."""
 
-from functools import partial
 from typing import Any
 
 import polars as pl
@@ -17,17 +16,13 @@ from coursemine.render.charts.base import MOST_ROWS
 from coursemine.render.charts.dots import differences
 from coursemine.render.document import ABOUT, Exhibit, Table, captioned
 
-_GAPS = ("difference", "adjusted_difference", "low", "high")
 _MOST_DRAWN = 25
-_IMPACT = ("label", "users", "marked", "mean", "mean_others", *_GAPS)
+_IMPACT = ("label", "users", "marked", "mean", "mean_others", *phrases.GAPS)
 
 
 def impact_exhibits(found: Impact) -> list[Exhibit]:
     outcome = found.outcome
     title = _("Use and {name}", name=formats.name(outcome.name))
-    gap = partial(phrases.gap, outcome)
-    usual = Table(found.rows.select(_GAPS))
-    columns = {key: (usual.heading(key), gap) for key in _GAPS}
     means = {
         "mean": phrases.result_column(outcome, _("Their result")),
         "mean_others": phrases.result_column(outcome, _("Result of the others")),
@@ -40,7 +35,7 @@ def impact_exhibits(found: Impact) -> list[Exhibit]:
         rows = rows.sort(
             sureness.fill_nan(0), descending=True, nulls_last=True, maintain_order=True
         )
-    table = Table(rows.select(*_IMPACT, ABOUT), {**columns, **means})
+    table = Table(rows.select(*_IMPACT, ABOUT), phrases.gap_columns(outcome) | means)
     drawn = rows.drop_nulls("difference").filter(~pl.col("earns_mark"))
     sentence = formats.sentences(
         _overall(found), _each_further(found), _overview(found), _earning(found)
@@ -53,10 +48,9 @@ def impact_exhibits(found: Impact) -> list[Exhibit]:
     drawn = drawn.sort(sureness.fill_nan(0), descending=True, nulls_last=True).head(_MOST_DRAWN)
     drawn = drawn.sort("adjusted_difference", "difference", descending=True, nulls_last=True)
     if "difference_about" in drawn:  # a dot cannot say how far off a rounded figure may be
-        is_close = pl.col("difference_about").fill_null(0) == 0
-        drawn = drawn.with_columns(pl.when(is_close).then("difference"))
+        drawn = drawn.with_columns(pl.when(pl.col("difference_about").is_null()).then("difference"))
     axis = _("Difference in {measure}", measure=phrases.measure(outcome))
-    chart = differences(drawn.select(*_GAPS, name="label"), axis)
+    chart = differences(drawn.select(*phrases.GAPS, name="label"), axis)
     return [
         captioned(
             Exhibit("impact", title, sentence, table, chart, ["adjusted", "interval", "withheld"]),

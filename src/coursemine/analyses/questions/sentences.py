@@ -122,13 +122,13 @@ def wrong_key(review: Review, figures: Figures) -> str:
     if option:
         return _(
             "Of the {strong} students who did best on the other questions, {chose} answered "
-            "“{option}”, which is marked wrong. Only {right} of the {strong} got the mark.",
+            "“{option}”, which is marked wrong. The mark went to {right} of them.",
             chose=int((option.chosen & strong).sum()),
             option=option.text,
             **counts,
         )
     return _(
-        "Only {right} of the {strong} students who did best on the other questions got it right, "
+        "Of the {strong} students who did best on the other questions, {right} got it right, "
         "against {weak_right} of the {weak} who did worst.",
         weak_right=int((right & weak).sum()),
         weak=int(weak.sum()),

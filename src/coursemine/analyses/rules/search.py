@@ -250,15 +250,15 @@ def chosen_items(cohort: Cohort, texts: Sequence[str], negate: bool) -> list[Ite
     return list({item.text: item for item in items + opposites}.values())
 
 
-def nearly_everyones(cohort: Cohort, items: Sequence[Item]) -> list[Item]:
+def nearly_everyones(cohort: Cohort, items: Sequence[Item], leaving: int = 2) -> list[Item]:
     """The items that are so common that no rule with them can pass on lift.
 
-    None if that would leave no pair of others.
+    None if that would leave fewer than `leaving` others.
     """
     values = cohort.table(items)
     having, known = (values == 1).sum(axis=1), (~np.isnan(values)).sum(axis=1)
     common = (having > 0) & (having * float(defaults.LIFT_PASSES) >= known)
-    return list(compress(items, common)) if (~common & (having > 0)).sum() >= 2 else []
+    return list(compress(items, common)) if (~common & (having > 0)).sum() >= leaving else []
 
 
 def exclusive_groups(items: Sequence[Item]) -> list[list[int]]:

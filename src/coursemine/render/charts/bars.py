@@ -18,6 +18,7 @@ from coursemine.render.charts.base import (
     keyed,
     layer,
     names,
+    told_apart,
 )
 from coursemine.render.charts.svg.scales import Spec
 from coursemine.render.formats import plain
@@ -50,6 +51,7 @@ def bars(rows: pl.DataFrame, title: str, *, of: int | None = None) -> Chart:
 def small_bars(rows: list[tuple[str, float, str]], *, lead: int = 0) -> Chart:
     """A few bars of name, value and text without an axis. The one at `lead` stands out."""
     frame = pl.DataFrame(rows, {"name": str, "value": float, "text": str}, orient="row")
+    frame = told_apart(frame, 16)
     frame = frame.with_columns(colour=pl.Series([GREY] * len(rows)).scatter(lead % len(rows), DARK))
     room = {"domainMax": 1.35 * max(1e-9, *frame["value"]), "nice": False}  # for the texts
     x, y = amount("value", axis=None, scale=room), names("name", frame["name"], labelLimit=105)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 import polars as pl
@@ -89,6 +90,27 @@ def names(field: str, order: Sequence[str] | pl.Series, **axis: Any) -> Spec:
     return {"field": field, "type": "nominal", "scale": {"domain": domain}, "title": None} | (
         {"axis": axis} if axis else {}
     )
+
+
+def told_apart(rows: pl.DataFrame, room: int) -> pl.DataFrame:
+    """The rows with the common start left off each name of over `room` letters.
+
+    An axis cuts the end off a long name, which would make "Notes for week 1" and 2 look alike.
+    """
+    split = [name.split(" ") for name in rows["name"]]
+
+    def shortened(words: list[str]) -> str:
+        others = (other for other in split if other != words)
+        shared = max((_alike(words, other) for other in others), default=0)
+        is_cut = len(" ".join(words)) > room and shared > 1
+        return "…" + " ".join(words[shared - 1 :]) if is_cut else " ".join(words)
+
+    short = pl.Series(map(shortened, split), dtype=pl.String)
+    return rows.with_columns(name=short) if short.n_unique() == rows["name"].n_unique() else rows
+
+
+def _alike(one: list[str], other: list[str]) -> int:
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))))
 
 
 def amount(field: str, title: str | None = None, **more: Any) -> Spec:

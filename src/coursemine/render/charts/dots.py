@@ -22,6 +22,7 @@ from coursemine.render.charts.base import (
     keyed,
     layer,
     names,
+    told_apart,
 )
 from coursemine.render.charts.svg.scales import Spec
 from coursemine.render.formats import plain
@@ -80,6 +81,7 @@ def confidences(rows: pl.DataFrame) -> Chart:
         "global_confidence": (_("Did all before"), DARK, "circle"),
         "global_chance": (_("All before, by chance"), GREY, "square"),
     }
+    rows = told_apart(rows, 12)
     x = names("name", rows["name"], labelAngle=0 if rows.height < 9 else -40, labelLimit=85)
     y = amount("value", _("Share of its students"), **_SHARE)
     dots = _dots(rows, looks, x=x, y=y)
