@@ -98,6 +98,8 @@ def population(cohort: Cohort) -> str:
     chosen = cohort.selection
     people = ngettext("{count} person", "{count} people", cohort.n)
     text = people if chosen.everyone else students(cohort.n)
+    if own := cohort.records.own_groups:
+        text = _("{students} of {groups}", students=text, groups=own.values["groups"])
     if cohort.conditions and cohort.n == 1:
         text = _("{student}, among those who {did}", student=text, did=together(cohort.conditions))
     elif cohort.conditions:

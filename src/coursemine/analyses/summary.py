@@ -19,7 +19,7 @@ from coursemine.analyses.analysis import (
 )
 from coursemine.cohort.cohort import Cohort, once
 from coursemine.course.linking.people import NO_ONE_SHARED, ON_ABSENCE
-from coursemine.course.model import CourseData, FileAccount
+from coursemine.course.model import OWN_GROUPS, CourseData, FileAccount
 from coursemine.course.schema import DAY_ZERO, IS_STUDENT
 from coursemine.language import Note, _, later, ngettext
 from coursemine.parameters import (
@@ -103,7 +103,7 @@ def course_notes(cohort: Cohort) -> list[str]:
     What a reader must know comes first. A remark that holds for many files is made once.
     """
     explained = cohort.records.evidence.unseen.any() or cohort.records.runs
-    said = {NO_ONE_SHARED, *(ON_ABSENCE if explained else ())}
+    said = {NO_ONE_SHARED, OWN_GROUPS, *(ON_ABSENCE if explained else ())}
     alike = defaultdict(list)
     for note in (note for note in cohort.data.notes if note.template not in said):
         others = tuple(pair for pair in note.values.items() if pair[0] != "file")
@@ -120,7 +120,8 @@ def warnings(cohort: Cohort) -> list[str]:
         "{students}, so their use is not known.",
         students=phrases.students(unseen),
     )
-    said = _for_all(apart) if apart else None, _other_runs(cohort), limited or None
+    part = str(cohort.records.own_groups or "")
+    said = part, _for_all(apart) if apart else None, _other_runs(cohort), limited or None
     return list(filter(None, said))
 
 

@@ -217,7 +217,7 @@ class _Sheet:
             self._credit = _by_consensus(self._codes, self._given)
         marks = self._credit * self._maxima[:, None]
         slots = list(self._slots(marks, np.nansum(marks, axis=0)))
-        drawn = list(self._drawn(slots))
+        drawn = sorted(self._drawn(slots), key=lambda question: question.name or "")
         scores = self._score(self._credit), self._score(self._next)
         lacks_maxima = self._rows.filter("derived")["maximum"].has_nulls()
         return Quiz(activity, self._people, slots, drawn, *scores, guesses, lacks_maxima)

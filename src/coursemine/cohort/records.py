@@ -13,10 +13,10 @@ from coursemine.cohort.evidence import STRONGEST, VIEWING, Evidence
 from coursemine.cohort.names import Activity, Graded, activities_of, graded_items_of
 from coursemine.cohort.runs import Run, runs_of
 from coursemine.cohort.selection import Selection
-from coursemine.course.model import CourseData
+from coursemine.course.model import OWN_GROUPS, CourseData
 from coursemine.course.schema import IS_ACTIVE_STUDENT, IS_STUDENT, OWN_USE
 from coursemine.errors import SettingError
-from coursemine.language import _
+from coursemine.language import Note, _
 
 Mask = NDArray[np.bool_]
 # Yes is 1 and no is 0. NaN stands for "not known", which is never treated as no.
@@ -73,6 +73,11 @@ class Records:
             chosen = IS_ACTIVE_STUDENT
         counted = self.among(self.data.people.filter(chosen)["person"])
         return counted & ~self.run.others if self.run else counted
+
+    @cached_property
+    def own_groups(self) -> Note | None:
+        """The note that the platform showed only these groups of the class."""
+        return next((note for note in self.data.notes if note.template == OWN_GROUPS), None)
 
     @cached_property
     def twins(self) -> list[tuple[NDArray[np.intp], NDArray[np.intp]]]:

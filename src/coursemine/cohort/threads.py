@@ -23,6 +23,8 @@ def _every_post(cohort: Cohort) -> pl.DataFrame:
     is_student = records.among(data.people.filter(IS_STUDENT)["person"])
     # Staff answer every group, so only students are left out of a narrowed population.
     others = (records.counted & ~members) | (records.run.others if records.run else False)
+    if records.own_groups:  # the other groups' students are then on no roster
+        others |= records.among(data.people.filter(role="visitor")["person"])
     rows = rows.with_columns(by_student=(is_student & members)[authors], counts=~others[authors])
     return rows.with_columns(pl.col("counts") & (first <= _TIME)) if first else rows
 
