@@ -133,6 +133,8 @@ def _first_tries(cohort: Cohort, activity: Activity) -> dict[str, int]:
     passed = records.first_try(activity)
     tried = records.among(records.first_attempts(activity)["person"]).astype(np.float64)
     right, wrong = cohort.count(passed), cohort.count(1 - passed)
+    if cohort.is_handed_on and 0 < right + wrong < cohort.min_group:
+        return {}  # these would be the results of a few students
     return {
         "first_try_passed": right,
         "first_try_failed": wrong,

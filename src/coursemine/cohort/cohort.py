@@ -123,16 +123,16 @@ class Cohort:
         return int(total)
 
     def count_known(self, values: Values, group: Mask) -> int:
-        return int(np.count_nonzero(self._with_values(values, group)))
+        return int(np.count_nonzero(self.with_values(values, group)))
 
     def known(self, values: Values, group: Mask) -> Values:
         """The group's known values. Namesakes' records count where all of them are in it.
 
         They are sorted, so that a sum does not depend on the order of the pseudonyms.
         """
-        return np.sort(values[self._with_values(values, group)])
+        return np.sort(values[self.with_values(values, group)])
 
-    def _with_values(self, values: Values, group: Mask) -> Mask:
+    def with_values(self, values: Values, group: Mask) -> Mask:
         chosen = group.copy()
         for students, stand_ins in self.records.twins:
             if group[students].all() and np.isnan(values[students]).all():

@@ -9,6 +9,7 @@ import math
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,11 +24,13 @@ from coursemine.render.formats import About
 class Guard:
     """Decides which groups may have an exact mean, given those that have one so far.
 
-    Each group is kept as one bit for every student with a mark.
+    Each group is kept as one bit for every mark that goes into its mean.
     """
 
-    def __init__(self, marked: Mask, smallest: int) -> None:
-        self._marked, self._smallest = marked, smallest
+    def __init__(self, cohort: Cohort, values: Values) -> None:
+        self._with_values = partial(cohort.with_values, values)
+        self._marked = marked = self._with_values(cohort.members)
+        self._smallest = cohort.min_group if cohort.is_handed_on else 1
         self._everyone = bits(marked[marked])
         self._by_size: dict[int, frozenset[int]] = {}
         self._add([self._everyone])
@@ -66,7 +69,7 @@ class Guard:
         return forked
 
     def _bits(self, group: Mask) -> int:
-        return bits(group[self._marked])
+        return bits(self._with_values(group)[self._marked])
 
     def _add(self, groups: Iterable[int]) -> None:
         for group in groups:
@@ -151,7 +154,7 @@ def partition_statistics(
     """Statistics of groups that share no student, of the outcome or of `values` derived from it."""
     if not outcome:
         return [Statistics(None)] * len(groups)
-    admitted = _admitted_parts(cohort, _new_guard(cohort, outcome), outcome, groups)
+    admitted = _admitted_parts(cohort, Guard(cohort, outcome.values), outcome, groups)
     pairs = zip(groups, admitted, strict=True)
     return [
         statistics(cohort, outcome.values if values is None else values, *pair) for pair in pairs
@@ -176,7 +179,7 @@ def admitted_items(
 
 @once
 def _usual_guard(cohort: Cohort, outcome: Outcome) -> Guard:
-    guard = _new_guard(cohort, outcome)
+    guard = Guard(cohort, outcome.values)
     if not cohort.is_handed_on:
         return guard
     items = [item for item in cohort.activities if not item.topics & outcome.topics]
@@ -189,11 +192,6 @@ def _usual_guard(cohort: Cohort, outcome: Outcome) -> Guard:
         if not members[0].topics & outcome.topics:
             admitted_items(cohort, guard, outcome, members)
     return guard
-
-
-def _new_guard(cohort: Cohort, outcome: Outcome) -> Guard:
-    smallest = cohort.min_group if cohort.is_handed_on else 1
-    return Guard(cohort.members & ~np.isnan(outcome.values), smallest)
 
 
 def _others(cohort: Cohort, item: Item) -> Mask:
