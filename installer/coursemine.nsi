@@ -110,6 +110,8 @@ Section
   File /r "runtime\*"
 
   SetOutPath "$INSTDIR"
+  ; Python compiles a module when it is first imported, which would make the first click slow.
+  ExecWait '"${PYTHONW}" -I -c "import coursemine.desktop.__main__ as d; d.precompile()"'
   CreateShortcut "$SMPROGRAMS\coursemine.lnk" "${PYTHONW}" "${START}" "$INSTDIR\coursemine.ico"
   WriteRegStr HKCU "${REGISTRY}" DisplayName coursemine
   WriteRegStr HKCU "${REGISTRY}" DisplayVersion "${VERSION}"

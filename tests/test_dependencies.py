@@ -12,6 +12,7 @@ ROOT = Path(__file__).parents[1]
 FOR_DEVELOPERS = ("test", "lint")
 # Loaded by name: the drivers by an address, the middleware by Django, and the zones by zoneinfo.
 WITHOUT_IMPORT = {"psycopg", "pymysql", "tzdata", "whitenoise"}
+ONLY_CAPPED = {"cryptography"}  # other libraries import it
 
 
 def name_of(requirement):
@@ -40,7 +41,7 @@ def imported():
 
 
 def test_what_is_declared_is_what_is_imported():
-    assert declared() == imported() | WITHOUT_IMPORT
+    assert declared() == imported() | WITHOUT_IMPORT | ONLY_CAPPED
 
 
 def test_frames_parquet_and_sql_need_no_pyarrow(tmp_path):

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
+import click
 import httpx
 import pytest
 from click.testing import CliRunner
@@ -36,7 +37,10 @@ def post(client, address, data=None, **more):
     return client.post(address, data=data, headers={"X-CSRFToken": token}, **more)
 
 
-def test_a_personal_server_needs_no_set_up_and_a_restart_leaves_nothing_hanging(tmp_path):
+def test_a_personal_server_needs_no_set_up_and_a_restart_leaves_nothing_hanging(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(click, "launch", (opened := []).append)
     uploads = tmp_path / "home" / "web" / "uploads"
     with serving() as (process, link), client_of(link) as owner:
         assert link.host == "127.0.0.1"
@@ -46,21 +50,30 @@ def test_a_personal_server_needs_no_set_up_and_a_restart_leaves_nothing_hanging(
         assert owner.get("/manage/accounts/").status_code == 403
         second = CliRunner().invoke(main, ["serve", "--port", "0"])
         assert "already running" in second.output
+        second = CliRunner().invoke(main, ["serve", "--open"])
+        assert (second.exit_code, second.stdout.strip(), opened) == (0, str(link), [str(link)])
 
         waiting = post(owner, "/upload/", files={"files": ("t.csv", b"id,Ex1\n1,1\n2,0\n")}).url
         assert list(uploads.rglob("t.csv"))
         process.kill()
 
-    with serving("--demo") as (_process, new_link), client_of(new_link) as client:
+    with serving("--demo") as (process, new_link), client_of(new_link) as client:
         assert not list(uploads.iterdir())
         assert client.get(link.path).status_code == 403
         assert "Formal Basics" in client.get(new_link).text
         assert "Choose the files again" in client.get(waiting.path).text
         cookies = client.cookies
+        assert client.post("/quit/").status_code == 403
+        assert "coursemine has stopped" in post(client, "/quit/").text
+        assert process.wait(120) == 0
+    assert "No server is running" in CliRunner().invoke(main, ["quit"]).output
 
-    with serving("--accounts") as (_process, link), client_of(link) as former_owner:
+    with serving("--accounts") as (process, link), client_of(link) as former_owner:
         former_owner.cookies = cookies
         assert former_owner.get("/api/v1/courses").status_code == 401
+        assert CliRunner().invoke(main, ["serve", "--open"]).exit_code == 2
+        assert "has stopped" in CliRunner().invoke(main, ["quit"]).output
+        assert process.wait(120) == 0
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from coursemine.analyses import rules
+from coursemine.mining.engine import kernels
 from coursemine.mining.limits import checkpoint
 from coursemine.web import background, worker
 from coursemine.web.courses.opened import Cache, forget_results
@@ -60,6 +61,14 @@ def test_a_slow_answer_arrives_by_asking_again_and_holds_up_no_other(site, slow)
     assert site.client("colleague").get(address, headers=POLL).status_code == 403
     slow.go.set()
     assert "The best 100 rules" in text_of(polled(client, address))
+
+
+def test_a_page_that_waits_for_the_kernels_says_so(site, slow):
+    client, address = site.client("teacher"), f"/courses/{site.java.id}/rules/"
+    with kernels._loading:
+        assert "Preparing the search" in text_of(client.get(address, headers=PAGE))
+        assert "Preparing the search" in client.get(address, headers=POLL).text
+    assert "Working on the answer" in client.get(address, headers=POLL).text
 
 
 @pytest.mark.parametrize("way", ["cancel", "another question", "leave"])

@@ -10,6 +10,7 @@ import os
 import sys
 import tempfile
 import warnings
+from importlib import import_module
 from pathlib import Path
 from typing import IO
 
@@ -47,6 +48,19 @@ def run() -> int:
     return 0
 
 
+def precompile() -> None:
+    """Import what a start needs, so that Python keeps it compiled. The installer calls this."""
+    _refuse_old_processors()
+    with translated("de"):  # loads Babel
+        for module in ("cli", "web.server", "web.settings", "api.warehouse", "api.report"):
+            import_module(f"coursemine.{module}")
+
+
+def _refuse_old_processors() -> None:
+    """Polars warns of a processor that it cannot run on, and then crashes."""
+    warnings.filterwarnings("error", "Missing required CPU features", RuntimeWarning)
+
+
 def _serve(home: Path) -> None:
     import click
 
@@ -60,8 +74,7 @@ def _serve(home: Path) -> None:
 
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     log.info("Starting coursemine %s on %s.", VERSION, sys.platform)
-    # Polars warns of a processor that it cannot run on, and then crashes.
-    warnings.filterwarnings("error", "Missing required CPU features", RuntimeWarning)
+    _refuse_old_processors()
     try:
         # The link signs its holder in, so it stays out of the log.
         serve(Config(home=home, port=0), lambda _link: log.info("It is running."), show)
