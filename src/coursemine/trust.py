@@ -1,9 +1,13 @@
 """Which certificates of other servers are trusted, and what to say of one that is not."""
 
+import os
 import ssl
+import sys
+from pathlib import Path
 from typing import Any
 
 from requests.adapters import HTTPAdapter
+from requests.utils import DEFAULT_CA_BUNDLE_PATH
 
 from coursemine.language import _, later
 
@@ -14,11 +18,11 @@ _UNKNOWN_AUTHORITY = later(
 _OUT_OF_DATE = later("The certificate of {server} has expired, or is not valid yet.")
 _OTHER_NAME = later("The certificate of {server} is for another name. Check the address.")
 _REFUSED = later("The certificate of {server} was refused: {reason}.")
-# By OpenSSL's X509_V_ERR codes.
+# By the codes of OpenSSL (X509_V_ERR), of Windows (CERT_E) and of macOS (errSec).
 _PROBLEMS = {
-    **dict.fromkeys((2, 18, 19, 20, 21), _UNKNOWN_AUTHORITY),
-    **dict.fromkeys((9, 10), _OUT_OF_DATE),
-    **dict.fromkeys((62, 64), _OTHER_NAME),
+    **dict.fromkeys((2, 18, 19, 20, 21, 0x800B0109, 0x800B010A, -67843), _UNKNOWN_AUTHORITY),
+    **dict.fromkeys((9, 10, 0x800B0101, -67818), _OUT_OF_DATE),
+    **dict.fromkeys((62, 64, 0x800B010F, -67602), _OTHER_NAME),
 }
 
 
@@ -27,12 +31,32 @@ class SystemTrust(HTTPAdapter):
 
     _context: ssl.SSLContext | None = None
 
-    def build_connection_pool_key_attributes(self, *args: Any, **options: Any) -> Any:
-        host, pool = super().build_connection_pool_key_attributes(*args, **options)
+    def build_connection_pool_key_attributes(
+        self, request: Any, verify: Any, cert: Any = None
+    ) -> Any:
+        host, pool = super().build_connection_pool_key_attributes(request, True, cert)
         if host["scheme"] != "https":
             return host, pool
-        self._context = self._context or ssl.create_default_context()
+        bundle = verify if isinstance(verify, str) else DEFAULT_CA_BUNDLE_PATH
+        self._context = self._context or _context(bundle)
         return host, {**pool, "ssl_context": self._context}
+
+    def cert_verify(self, *_args: Any) -> None:
+        """The context has the authorities. requests would read them for every connection."""
+
+
+def _context(bundle: str) -> ssl.SSLContext:
+    # Elsewhere OpenSSL's store is the system's, and truststore would read it for every connection.
+    if sys.platform in ("darwin", "win32"):
+        import truststore
+
+        context: ssl.SSLContext = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    else:
+        context = ssl.create_default_context()
+    for path in map(Path, {bundle, os.environ.get("SSL_CERT_FILE") or bundle}):
+        if path.exists():
+            context.load_verify_locations(**{"capath" if path.is_dir() else "cafile": str(path)})
+    return context
 
 
 def first_cause(error: BaseException) -> BaseException:

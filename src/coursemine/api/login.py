@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from coursemine.errors import SettingError
 from coursemine.language import _
-from coursemine.sources.platforms.moodle.site import taught
+from coursemine.sources.platforms.moodle.site import web
 from coursemine.sources.platforms.moodle.site.login import Login, signed_in
 from coursemine.sources.platforms.moodle.site.records import title
 from coursemine.warehouse.storage.connections import Connection
@@ -68,7 +68,8 @@ def with_passwords(chosen: Sequence[Connection], password: str | Ask | None) -> 
 def courses_of(url: str, user: str, password: str) -> dict[str, str]:
     """The names of the courses that this login teaches, by Moodle's id."""
     with signed_in(site_address(url), user, password) as session:
-        found = {str(one["id"]): title(one["fullname"]) for one in taught.courses(session)}
+        taught = web.taught_courses(session.service)
+    found = {str(course["id"]): title(course["fullname"]) for course in taught}
     if not found:
         raise SettingError(_("{user} teaches no course on this site.", user=user))
     return found

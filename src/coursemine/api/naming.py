@@ -66,7 +66,7 @@ def connected(connection: connections.Connection, course: StoredCourse) -> "Rost
     """
     from coursemine.api.roster import Roster
     from coursemine.api.syncing import database_of, is_database, services_of
-    from coursemine.sources.platforms.moodle.site import web
+    from coursemine.sources.platforms.moodle.site import participants
 
     lms_id = int(course.lms_id or 0)
     if is_database(connection):
@@ -74,7 +74,7 @@ def connected(connection: connections.Connection, course: StoredCourse) -> "Rost
             users = database.members(lms_id)
     else:
         with services_of(connection) as link:
-            users = web.members(link, lms_id)
+            users = participants.members(link, lms_id)
     return Roster.of(users.rename({"user": "id"}).to_dicts())
 
 

@@ -3,7 +3,7 @@
 import re
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 from zoneinfo import available_timezones
@@ -14,7 +14,7 @@ from coursemine.errors import InputError, SettingError
 from coursemine.language import Note, _, later
 from coursemine.sources.platforms.moodle.site import log_table, queries, records
 from coursemine.sources.platforms.moodle.site.log_table import Bookmark, Extent, Harvest
-from coursemine.sources.platforms.moodle.site.records import ODD_DATA, Fail, Records
+from coursemine.sources.platforms.moodle.site.records import ODD_DATA, Fail, Records, Wanted
 from coursemine.sources.platforms.moodle.site.server import Server
 
 COURSES_AT_ONCE = 50
@@ -48,14 +48,15 @@ class Database:
     def __init__(self, server: Server) -> None:
         self._server = server
         self._require_tables()
-        names = "'timezone', 'gradebookroles'"
+        names = "'timezone', 'forcetimezone', 'gradebookroles'"
         self._config = dict(
             server.rows(f"SELECT name, value FROM {{config}} WHERE name IN ({names})")
         )
 
     def timezone(self) -> str:
-        zone: str = self._config.get("timezone", "")
-        if zone not in available_timezones():
+        known = available_timezones()
+        zones = (str(self._config.get(name)) for name in ("forcetimezone", "timezone"))
+        if not (zone := next((zone for zone in zones if zone in known), None)):
             problem = _(
                 "Moodle's settings name no time zone.\n"
                 "Give one, as in {setting.timezone:Europe/Berlin}."
@@ -77,9 +78,7 @@ class Database:
         )
         return queries.users(self._server, [user for (user,) in enrolled])
 
-    def changes(
-        self, progress: Progress, wanted: Callable[[int, str], bool], fail: Fail
-    ) -> Iterator[Records]:
+    def changes(self, progress: Progress, wanted: Wanted, fail: Fail) -> Iterator[Records]:
         """Each course that has changed, with the new part of its log. `progress` moves along."""
         extent = log_table.measure(self._server, progress.bookmark)
         courses = {one.id: one for one in self._courses() if wanted(one.id, one.short_name)}

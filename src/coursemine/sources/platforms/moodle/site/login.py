@@ -14,11 +14,10 @@ from zoneinfo import available_timezones
 from coursemine.errors import InputError
 from coursemine.language import _, later
 from coursemine.sources.platforms.moodle.site.service import (
-    ANSWER_SECONDS,
-    CONNECT_SECONDS,
+    RefusalError,
     Service,
     new_session,
-    unreachable,
+    send,
 )
 
 if TYPE_CHECKING:
@@ -79,6 +78,20 @@ class Login:
         if "csv" not in response.headers.get("Content-Type", ""):
             raise _not_given(path)
         return response.content
+
+    def ask(self, function: str, *, group: int = 0, **arguments: object) -> Any:
+        """Call a function as Moodle's own pages do. `group` is the one that they would show."""
+        self.open()
+        response = self._send(
+            "POST",
+            f"{self._url}/lib/ajax/service.php",
+            params={"sesskey": self._settings["sesskey"], "group": group},
+            json=[{"index": 0, "methodname": function, "args": arguments}],
+        )
+        try:
+            return response.json()[0]["data"]
+        except (ValueError, LookupError, TypeError):
+            raise RefusalError(function, f"HTTP {response.status_code}") from None
 
     def sign_out(self) -> None:
         if key := self._settings.get("sesskey"):
@@ -165,13 +178,7 @@ class Login:
         return response
 
     def _send(self, method: str, address: str, **sent: Any) -> "requests.Response":
-        timeout = CONNECT_SECONDS, ANSWER_SECONDS
-        try:
-            return self._session.request(
-                method, address, timeout=timeout, allow_redirects=False, **sent
-            )
-        except (OSError, ValueError) as error:
-            raise unreachable(error, address) from None
+        return send(self._session, method, address, urlsplit(address).path, **sent)
 
 
 @contextmanager

@@ -61,6 +61,8 @@ ODD_DATA = (
 )
 # A callback that is given the id and name of a course that cannot be read, and why.
 Fail = Callable[[str, str, Exception], None]
+# Says by its id and short name whether a course is to be read.
+Wanted = Callable[[int, str], bool]
 # The state of a completion whose mark is below the pass mark.
 FAILED = 3
 # The behaviour of a description, which has a slot but is no question.
@@ -98,6 +100,8 @@ class Records:
     blind: Sequence[int] = ()
     # The users whose data is all here, unless that is everyone.
     covered: Sequence[int] | None = None
+    # Everyone who is enrolled is listed, so whoever else did some work has left.
+    lists_all: bool = True
     notes: Sequence[Note] = ()
 
     def __getitem__(self, name: str) -> pl.DataFrame:
@@ -136,6 +140,13 @@ def opening(own: int | None, availability: str | None) -> int | None:
         required = rules["c"] if rules["op"] == "&" else []
         dates = [int(r["t"]) for r in required if r.get("type") == "date" and r["d"] == ">="]
     return max([own or 0, *(date for date in dates if date < 2**32)]) or None
+
+
+def date_among(module: Mapping[str, Any], fields: Sequence[str]) -> int | None:
+    """One of the dates that the web services list for a module."""
+    return next(
+        (d["timestamp"] for d in module.get("dates", []) if d.get("dataid") in fields), None
+    )
 
 
 def audience(availability: str | None) -> list[int]:

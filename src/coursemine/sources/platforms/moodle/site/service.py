@@ -19,6 +19,10 @@ PAUSE_SECONDS = 1.0
 _ABOUT_THE_SITE = ("invalidtoken", "sitemaintenance", "dbconnectionfailed", "dmlreadexception")
 
 
+class SiteError(InputError):
+    """The site cannot be reached or turns every call down, so no other course is tried."""
+
+
 class RefusalError(InputError):
     """Moodle answered that this one call is not allowed or not possible."""
 
@@ -28,10 +32,10 @@ class RefusalError(InputError):
 
 
 class BrokenAnswerError(InputError):
-    """One call ended in an error page, as when PHP runs out of time or memory."""
+    """One call took too long, or ended in an error page, as when PHP runs out of memory."""
 
-    def __init__(self, problem: str, function: str, status: int) -> None:
-        self.call = f"{function}: HTTP {status}"
+    def __init__(self, problem: str, function: str, cause: str) -> None:
+        self.call = f"{function}: {cause}"
         super().__init__(problem)
 
 
@@ -46,14 +50,16 @@ class Service:
     def call(self, function: str, **parameters: object) -> Any:
         # In the body, the token stays out of the web server's log.
         form = {"wstoken": self._token, "wsfunction": function, "moodlewsrestformat": "json"}
-        response = self._post(form | dict(_fields(parameters)))
+        form |= dict(_fields(parameters))
+        response = send(self._session, "POST", self._url, function, data=form)
+        status = f"HTTP {response.status_code}"
         if not 200 <= response.status_code < 300:
             problem = _(
                 "The site answered with status {status}. Check that it is up, that the address is "
                 "exactly that of Moodle's front page, and that web services are enabled.",
                 status=response.status_code,
             )
-            raise BrokenAnswerError(problem, function, response.status_code)
+            raise BrokenAnswerError(problem, function, status)
         try:
             answer = json.loads(response.content)
         except ValueError:
@@ -61,7 +67,7 @@ class Service:
                 "The site's answer is not JSON. Give the address of Moodle's front page, and have "
                 "its administrator enable web services and the REST protocol."
             )
-            raise BrokenAnswerError(problem, function, response.status_code) from None
+            raise BrokenAnswerError(problem, function, status) from None
         code = answer.get("errorcode") if isinstance(answer, dict) else None
         if code in _ABOUT_THE_SITE:
             problem = _(
@@ -69,18 +75,17 @@ class Service:
                 "token is still valid.",
                 code=code,
             )
-            raise InputError(problem)
+            raise SiteError(problem)
         if code:
             raise RefusalError(function, code)
         return answer
 
-    def _post(self, form: dict[str, str]) -> "requests.Response":
-        """Post a form. Follows no redirect, which could hand the token to another server."""
-        timeout = CONNECT_SECONDS, ANSWER_SECONDS
+    def if_given(self, function: str, **parameters: object) -> dict[str, Any]:
+        """The answer, or nothing if Moodle refuses it."""
         try:
-            return self._session.post(self._url, form, timeout=timeout, allow_redirects=False)
-        except (OSError, ValueError) as error:
-            raise unreachable(error, self._url) from None
+            return dict(self.call(function, **parameters))
+        except RefusalError:
+            return {}
 
 
 @contextmanager
@@ -116,13 +121,26 @@ def new_session() -> "requests.Session":
     return session
 
 
-def unreachable(error: Exception, url: str) -> InputError:
+def send(
+    session: "requests.Session", method: str, address: str, name: str, **sent: Any
+) -> "requests.Response":
+    """One request, called `name` in errors. A redirect could take a secret elsewhere."""
+    from requests import ConnectTimeout
+
     from coursemine.trust import certificate_problem, first_cause
 
-    problem = certificate_problem(error, urlsplit(url).netloc) or _(
-        "The site could not be reached: {cause}. Check the address.", cause=first_cause(error)
-    )
-    return InputError(problem)
+    timeout = CONNECT_SECONDS, ANSWER_SECONDS
+    try:
+        return session.request(method, address, timeout=timeout, allow_redirects=False, **sent)
+    except (OSError, ValueError) as error:
+        cause = first_cause(error)
+        problem = certificate_problem(error, urlsplit(address).netloc) or _(
+            "The site could not be reached: {cause}. Check the address.", cause=cause
+        )
+        is_slow = isinstance(cause, TimeoutError) and not isinstance(error, ConnectTimeout)
+        if is_slow or isinstance(cause, ConnectionResetError):
+            raise BrokenAnswerError(problem, name, str(cause)) from None
+        raise SiteError(problem) from None
 
 
 def _fields(value: object, name: str = "") -> Iterator[tuple[str, str]]:

@@ -89,7 +89,7 @@ class _Course:
             pl.when(pl.col("login") == "guest").then(pl.lit("guest"))
             .when(is_student).then(pl.lit("student"))
             .when(~pl.col("is_student")).then(pl.lit("staff"))
-            .when(has_left).then(pl.lit("former"))
+            .when(has_left & records.lists_all).then(pl.lit("former"))
             .otherwise(pl.lit("visitor"))
         )  # fmt: skip
         users = records["users"].lazy().sort("user").with_row_index("person")

@@ -1,192 +1,175 @@
-"""A course through its teacher's own login: the web services, and the downloads that they lack."""
+"""A course through its teacher's own login, which adds to what a token gives."""
 
-import io
-import logging
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
-import polars as pl
-
-from coursemine.course.model import CourseData
-from coursemine.errors import InputError
-from coursemine.language import Note, _, later
-from coursemine.sources.formats.file import File
+from coursemine.course.model import NO_DUE_DATE, CourseData
+from coursemine.language import Note, _
 from coursemine.sources.options import ReadOptions
 from coursemine.sources.platforms.moodle.site import records, web
+from coursemine.sources.platforms.moodle.site.downloads import Downloads
 from coursemine.sources.platforms.moodle.site.login import Login, PageError
-from coursemine.sources.platforms.moodle.site.records import Records, table
+from coursemine.sources.platforms.moodle.site.participants import Participants
+from coursemine.sources.platforms.moodle.site.records import Fail, Records, Wanted, table
 from coursemine.sources.platforms.moodle.site.service import RefusalError
-from coursemine.sources.reading import read_paths
+from coursemine.sources.platforms.moodle.site.steps import Steps
 
-log = logging.getLogger("coursemine")
-
-_NO_DUE_DATE = later(
-    "The due date of “{name}” is left out, because some students have another and Moodle does not "
-    "tell which."
-)
-_QUIZ_REPORTS: dict[str, dict[str, int]] = {
-    "overview": {"slotmarks": 1, "onlyregraded": 0},
-    "responses": {"qtext": 1, "resp": 1, "right": 1},
-}
+# In the table of overrides: a link for those who may edit them, or a cell for those who may not.
+_AN_OVERRIDE = re.compile(r"overrideedit\.php\?id=|\bcolsetting\b")
+# A user or else a group, its due date, and its rank. See the table "overrides".
+_Override = tuple[int | None, int | None, int, int]
 
 
 def read_courses(
-    login: Login, wanted: Callable[[int, str], bool], fail: records.Fail, options: ReadOptions
+    login: Login, wanted: Wanted, fail: Fail, options: ReadOptions
 ) -> Iterator[tuple[Records, list[CourseData]]]:
     """Each wanted course that the login teaches, with its downloads."""
-    for course in courses(login):
-        if not wanted(course["id"], course["shortname"]):
-            continue
-        try:
-            found = TaughtCourse(login, course).records()
-            parts = downloads(login, found, options)
-        except (InputError, *records.ODD_DATA) as error:
-            fail(str(course["id"]), records.title(course["fullname"]), error)
-        else:
-            yield found, parts
+
+    def read(
+        course: dict[str, Any], people: Participants, steps: Steps
+    ) -> tuple[Records, list[CourseData]]:
+        found = _Course(login, course, people, steps).records()
+        parts, notes = Downloads(login, found, people, steps, options).read()
+        return replace(found, notes=[*found.notes, *notes]), parts
+
+    return web.each_course(login.service, wanted, fail, read)
 
 
-def courses(login: Login) -> list[dict[str, Any]]:
-    """The courses whose reports the teacher may see, as the web services describe them."""
-    service = login.service
-    own = service.call("core_enrol_get_users_courses", userid=service.user)
-    if not own:
-        return []
-    rights = service.call(
-        "core_course_get_user_administration_options", courseids=[course["id"] for course in own]
-    )
-    taught = {
-        course["id"]
-        for course in rights["courses"]
-        if any(right["name"] == "reports" and right["available"] for right in course["options"])
-    }
-    return [course for course in own if course["id"] in taught]
+class _Course(web.Course):
+    """Adds forum posts, and the due dates with each student's own."""
 
-
-class TaughtCourse(web.Course):
-    """Adds forum posts and due dates. Only Moodle's pages tell whether a date has overrides."""
-
-    def __init__(self, login: Login, course: dict[str, Any]) -> None:
+    def __init__(
+        self, login: Login, course: dict[str, Any], people: Participants, steps: Steps
+    ) -> None:
+        super().__init__(login.service, course, people, steps)
         self._login = login
-        self._overrides: list[Sequence[Any]] = []
-        try:
-            super().__init__(login.service, course)
-        except RefusalError:
-            problem = _(
-                "Moodle does not give this login the whole list of participants, as with a "
-                "non-editing teacher. Add the course's downloads instead"
-            )
-            raise InputError(problem) from None
-        if not self.is_taught:
-            raise InputError(_("Moodle lists no teacher's role for this login in the course"))
+        dates = {m["id"]: records.date_among(m, records.DUE_FIELDS) for m in self._modules}
+        self._due = {module: date for module, date in dates.items() if date}
+        size = len(people.users)
+        steps.plan({"forums": 20 * len(self._of_type("forum")), "log": size})
+        steps.plan({("due", m["id"]): size / 2 for m in self._dated("assign")})
+        steps.plan({("answers", m["id"]): 40 for m in self._of_type("quiz")})
 
-    def records(self) -> Records:
-        found = super().records()
-        posts = self._optional("mod_forum_get_discussion_posts", self._posts)
+    def _parts(self) -> dict[str, web.Tables]:
+        parts = super()._parts()
+        return parts | {"posted": self._optional("mod_forum_get_discussion_posts", self._posts)}
+
+    def _structure(self) -> web.Tables:
+        self._take_own_section_names()
+        overrides = []
+        for kind, read in (("assign", self._assignment_dates), ("quiz", self._quiz_dates)):
+            for module in self._dated(kind):
+                if (own := read(module)) is None:
+                    del self._due[module["id"]]
+                    self._notes.append(Note(NO_DUE_DATE, {"name": records.title(module["name"])}))
+                overrides += [(module["id"], *one) for one in own or ()]
         audiences = (
             (module["id"], group)
             for module in self._modules
             for group in records.audience(module.get("availability"))
         )
-        more = {"overrides": self._overrides, "audiences": audiences}
-        tables = {**found.tables, **posts, **{name: table(name, more[name]) for name in more}}
-        return replace(found, tables=tables, tells=[*found.tells, *["posted"] * bool(posts)])
+        return {
+            "modules": table("modules", self._module_rows(self._due)),
+            "overrides": table("overrides", overrides),
+            "audiences": table("audiences", audiences),
+        }
 
-    def _due(self, module: dict[str, Any]) -> int | None:
-        dates = (d for d in module.get("dates", []) if d.get("dataid") in records.DUE_FIELDS)
-        due: int | None = next((date["timestamp"] for date in dates), None)
-        if not due or module["modname"] not in ("assign", "quiz"):
-            return due
-        has_overrides = self._has_overrides(module)
-        if module["modname"] == "assign" and self._read_own_dates(module, due, has_overrides):
-            return due
-        if module["modname"] == "quiz" and not has_overrides:
-            return due
-        self._notes.append(Note(_NO_DUE_DATE, {"name": records.title(module["name"])}))
-        return None
+    def _take_own_section_names(self) -> None:
+        """The web services call every section without a name "New section"."""
+        with suppress(RefusalError):  # before Moodle 4.0
+            state = json.loads(self._login.ask("core_courseformat_get_state", courseid=self._id))
+            own = {int(section["id"]): section.get("rawtitle") for section in state["section"]}
+            for section in self._sections:
+                section["name"] = own.get(section["id"], section.get("name"))
 
-    def _has_overrides(self, module: dict[str, Any]) -> bool:
+    def _dated(self, kind: str) -> list[dict[str, Any]]:
+        return [module for module in self._of_type(kind) if module["id"] in self._due]
+
+    def _may_have_overrides(self, module: dict[str, Any]) -> bool:
         path = f"/mod/{module['modname']}/overrides.php"
         pages = (self._login.page(path, cmid=module["id"], mode=of) for of in ("user", "group"))
         try:
-            return any("overrideedit.php?id=" in page for page in pages)
+            return any(_AN_OVERRIDE.search(page) for page in pages)
         except PageError:
             return True
 
-    def _read_own_dates(self, module: dict[str, Any], due: int, has_overrides: bool) -> bool:
-        """Note the due dates of an assignment's single students. Whether all are known."""
-        flags = self._if_given("mod_assign_get_user_flags", assignmentids=[module["instance"]])
-        self._overrides += [
-            (module["id"], own["userid"], None, own["extensionduedate"], records.EXTENSION)
-            for assignment in flags.get("assignments", [])
+    def _quiz_dates(self, quiz: dict[str, Any]) -> Sequence[_Override] | None:
+        """The overrides of a quiz's closing time, or None if someone's date is not known."""
+        try:
+            listed = self._login.ask("mod_quiz_get_overrides", quizid=quiz["instance"])["overrides"]
+        except RefusalError:  # before Moodle 4.4
+            return None if self._may_have_overrides(quiz) else []
+        own = [(o["userid"], o["groupid"], o["timeclose"]) for o in listed]
+        own = [(user, group, due) for user, group, due in own if due is not None]
+        people, groups = self._people, {group for _user, group, _due in own if group}
+        holders = {user for user, _group, _due in own}
+        holders |= {user for user, group in people.memberships if group in groups}
+        # Moodle lists the date that holds for the teacher, which then is not the usual one.
+        lacks_usual = self._service.user in holders and not people.students <= holders
+        lacks_members = people.own_groups and not groups <= people.own_groups.keys()
+        if lacks_usual or lacks_members:
+            return None
+        return [(user, g, due, records.override_rank(user, due, None)) for user, g, due in own]
+
+    def _assignment_dates(self, module: dict[str, Any]) -> Sequence[_Override] | None:
+        """The extensions and overrides of an assignment, or None if someone's is not known."""
+        name, ask = records.title(module["name"]), self._service.if_given
+        self._steps.begin(("due", module["id"]), _("the due dates of {name}", name=name))
+        if not (flags := ask("mod_assign_get_user_flags", assignmentids=[module["instance"]])):
+            return None
+        extensions = [
+            (own["userid"], None, own["extensionduedate"], records.EXTENSION)
+            for assignment in flags["assignments"]
             for own in assignment["userflags"]
             if own["extensionduedate"]
         ]
-
-        def own_date(user: int) -> int | None:
-            asked = {"assignid": module["instance"], "userid": user}
-            return self._if_given("mod_assign_get_participant", **asked).get("duedate")
-
-        students = sorted(self._students & self._active) if has_overrides else []
-        with ThreadPoolExecutor(web.CALLS_AT_ONCE) as pool:
-            dates = dict(zip(students, pool.map(own_date, students), strict=True))
-        # Moodle refuses those who cannot open the assignment. Nothing is due from them.
-        self._overrides += [
-            (module["id"], user, None, own or 0, 0) for user, own in dates.items() if own != due
-        ]
-        return bool(flags) and (not dates or any(own is not None for own in dates.values()))
-
-    def _posts(self, function: str) -> dict[str, pl.DataFrame]:
-        self._tell(_("forums"))
-        rows = []
-        for forum in self._of_type("forum"):
-            found = self._service.call("mod_forum_get_forum_discussions", forumid=forum["instance"])
-            for thread in (discussion["discussion"] for discussion in found["discussions"]):
-                posts = self._service.call(function, discussionid=thread)["posts"]
-                rows += [
-                    (forum["id"], user, post["timecreated"], thread, post["id"], post["parentid"])
-                    for post in posts
-                    if (user := post["author"]["id"])  # a deleted post has none
-                ]
-        return {"posts": table("posts", rows)}
-
-
-def downloads(login: Login, course: Records, options: ReadOptions) -> list[CourseData]:
-    """The course's log, and the answers of its quizzes. They are read in memory."""
-    web.tell(course.name, _("the log"))
-    content = login.download(
-        "/report/log/index.php", id=course.id, chooselog=1, logreader="logstore_standard", group=0
-    )
-    parts = _read({"log.csv": content}, options)
-    finished = course["attempts"].filter(state="finished")
-    for quiz in course["modules"].join(finished, on="module", how="semi").iter_rows(named=True):
-        name = records.title(quiz["name"])
-        web.tell(course.name, _("the answers of {quiz}", quiz=name))
+        if not self._may_have_overrides(module):
+            return extensions
+        students = sorted(self._people.students & self._people.active)
         try:
-            parts += _answers(login, quiz["module"], replace(options, activity=name))
-        except InputError as error:
-            log.warning(_("The answers of {quiz} are left out: {error}", quiz=name, error=error))
-    return parts
-
-
-def _answers(login: Login, module: int, options: ReadOptions) -> Iterator[CourseData]:
-    # What is not given here, Moodle takes from the teacher's last visit to the report.
-    every = {"id": module, "attempts": "enrolled_with", "onlygraded": 0, "group": 0}
-    files = {
-        f"quiz {module} {mode}.csv": login.download(
-            "/mod/quiz/report.php", mode=mode, **every, **shown
+            takers = {one["id"] for one in self._set_for(module)}
+        except RefusalError:
+            return None
+        # Nothing is due from those who cannot open it.
+        dates = self._steps.each(
+            lambda u: self._own_date(module, u) if u in takers else 0, students
         )
-        for mode, shown in _QUIZ_REPORTS.items()
-    }
-    for part in _read(files, options):
-        # Two quizzes may share a name.
-        yield replace(part, activities=part.activities.with_columns(lms_id=pl.lit(str(module))))
+        own = [(user, due) for user, due in zip(students, dates, strict=True) if due is not None]
+        if len(own) < len(students):
+            return None
+        usual = self._due[module["id"]]
+        return [*extensions, *((user, None, due, 0) for user, due in own if due != usual)]
 
+    def _own_date(self, assignment: dict[str, Any], user: int) -> int | None:
+        """Moodle tells it only of those whom the teacher's grading table now shows."""
+        function = "mod_assign_get_participant"
+        asked = {"assignid": assignment["instance"], "userid": user}
+        answer = self._service.if_given(function, **asked)
+        # A token always gets the table of the teacher's first group.
+        for group in self._people.views:
+            with suppress(RefusalError):
+                answer = answer or self._login.ask(function, group=group, **asked)
+        return answer.get("duedate")
 
-def _read(contents: dict[str, bytes], options: ReadOptions) -> list[CourseData]:
-    files = [File(name, partial(io.BytesIO, data), len(data)) for name, data in contents.items()]
-    # Each fetch adds a row to the log, so accounts of the files would pile up with every sync.
-    return [replace(part, files=()) for part in read_paths([], options, files)]
+    def _posts(self, function: str) -> web.Tables:
+        self._steps.begin("forums", _("forums"))
+        call = self._service.call
+        threads = [
+            (forum["id"], listed["discussion"])
+            for forum in self._of_type("forum")
+            for listed in call("mod_forum_get_forum_discussions", forumid=forum["instance"])[
+                "discussions"
+            ]
+        ]
+        answers = self._steps.each(lambda one: call(function, discussionid=one[1]), threads)
+        rows = [
+            (forum, user, post["timecreated"], thread, post["id"], post["parentid"])
+            for (forum, thread), answer in zip(threads, answers, strict=True)
+            for post in answer["posts"]
+            if (user := post["author"]["id"])  # a deleted post has none
+        ]
+        return {"posts": table("posts", rows)}

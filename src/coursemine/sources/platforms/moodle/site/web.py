@@ -1,37 +1,37 @@
 """A teacher's courses through Moodle's web services. No standard function returns the log."""
 
-import logging
 import re
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any
+from functools import cached_property
+from itertools import chain
+from typing import Any, TypeVar
 
 import polars as pl
 
-from coursemine.course.model import NO_LOG_IN_SERVICES
+from coursemine.course.model import NO_LOG_IN_SERVICES, NOT_IN_SERVICES, OWN_GROUPS
 from coursemine.errors import InputError
-from coursemine.language import Note, _, later
+from coursemine.language import Note, _
 from coursemine.sources.platforms.moodle.site import records
-from coursemine.sources.platforms.moodle.site.records import ODD_DATA, Fail, Records, table
+from coursemine.sources.platforms.moodle.site.participants import Participants, members
+from coursemine.sources.platforms.moodle.site.records import ODD_DATA, Fail, Records, Wanted, table
 from coursemine.sources.platforms.moodle.site.service import (
     BrokenAnswerError,
     RefusalError,
     Service,
+    SiteError,
 )
+from coursemine.sources.platforms.moodle.site.steps import Steps
 
-log = logging.getLogger("coursemine")
-
-_LEFT_OUT = later("The web services did not give {function}, so that part is not known.")
-
+T = TypeVar("T")
+Tables = dict[str, pl.DataFrame]
 _REQUIRED = (
     "core_enrol_get_users_courses",
     "core_enrol_get_enrolled_users",
     "core_course_get_contents",
 )
-CALLS_AT_ONCE = 4
-_ONLY_ACTIVE = [{"name": "onlyactive", "value": 1}, {"name": "userfields", "value": "id,roles"}]
 # Moodle tells nothing about such accounts.
 _CLOSED_ACCOUNT = ("suspended", "usernotconfirmed", "userdeleted", "invaliduser")
 
@@ -48,131 +48,133 @@ def require_functions(service: Service) -> None:
 def survey(service: Service) -> tuple[pl.DataFrame, list[tuple[int, str]]]:
     """Everyone in the courses of the token's owner, and the id and name of each of those."""
     courses = service.call("core_enrol_get_users_courses", userid=service.user)
-    users = []
+    users = [table("users", [])]
     for course in courses:
         with suppress(RefusalError):
-            users += service.call("core_enrol_get_enrolled_users", courseid=course["id"])
-    return table("users", map(_user_row, users)), [(c["id"], c["fullname"]) for c in courses]
+            users.append(members(service, course["id"]))
+    return pl.concat(users), [(course["id"], course["fullname"]) for course in courses]
 
 
-def members(service: Service, course: int) -> pl.DataFrame:
-    """Everyone who is enrolled in one course."""
-    users = service.call("core_enrol_get_enrolled_users", courseid=course)
-    return table("users", map(_user_row, users))
+def taught_courses(service: Service) -> list[dict[str, Any]]:
+    """The account's courses, without those whose reports Moodle says that it may not see."""
+    own: list[dict[str, Any]] = service.call("core_enrol_get_users_courses", userid=service.user)
+    function = "core_course_get_user_administration_options"
+    rights = service.if_given(function, courseids=[course["id"] for course in own]) if own else {}
+    closed = {
+        course["id"]
+        for course in rights.get("courses", [])
+        if not any(right["name"] == "reports" and right["available"] for right in course["options"])
+    }
+    return [course for course in own if course["id"] not in closed]
 
 
-def read_courses(
+def read_courses(service: Service, wanted: Wanted, fail: Fail) -> Iterator[Records]:
+    """Each wanted course that the token's owner teaches."""
+
+    def read(course: dict[str, Any], people: Participants, steps: Steps) -> Records:
+        return Course(service, course, people, steps).records()
+
+    return each_course(service, wanted, fail, read)
+
+
+def each_course(
     service: Service,
-    wanted: Callable[[int, str], bool],
+    wanted: Wanted,
     fail: Fail,
-) -> Iterator[Records]:
-    """Each wanted course that the token's owner teaches. `fail` is told of one with odd answers."""
-    for course in service.call("core_enrol_get_users_courses", userid=service.user):
-        if not wanted(course["id"], course["shortname"]):
-            continue
+    read: Callable[[dict[str, Any], Participants, Steps], T],
+) -> Iterator[T]:
+    """What `read` makes of each wanted course. `fail` is told of one that cannot be read."""
+    courses = [one for one in taught_courses(service) if wanted(one["id"], one["shortname"])]
+    for place, course in enumerate(courses):
         name = records.title(course["fullname"])
         try:
-            reading = Course(service, course)
-            found = reading.records() if reading.is_taught else None
-        except RefusalError as refusal:
-            log.warning("%s %s", _("“{course}” was passed over.", course=name), refusal)
+            if not (people := Participants(service, course)).is_taught:
+                continue
+            found = read(course, people, Steps(name, place, len(courses)))
+        except SiteError:
+            raise
         except BrokenAnswerError as error:
             fail(str(course["id"]), name, InputError(error.call))
-        except ODD_DATA as error:
+        except (InputError, *ODD_DATA) as error:
             fail(str(course["id"]), name, error)
         else:
-            yield from filter(None, [found])
-
-
-def tell(course: str, part: str) -> None:
-    log.info(_("{course}: fetching {part}…", course=records.title(course), part=part))
+            yield found
 
 
 class Course:
-    def __init__(self, service: Service, course: dict[str, Any]) -> None:
+    def __init__(
+        self, service: Service, course: dict[str, Any], people: Participants, steps: Steps
+    ) -> None:
         self._service, self._course, self._id = service, course, course["id"]
+        self._people, self._steps = people, steps
         self._notes = [Note(NO_LOG_IN_SERVICES)]
+        if people.own_groups:
+            names = ", ".join(sorted(people.own_groups.values()))
+            self._notes.append(Note(OWN_GROUPS, {"groups": names}))
         self._unknown: set[tuple[int, int]] = set()
         self._refused: list[int] = []
         self._in_gradebook: set[int] = set()
-        self._users = service.call("core_enrol_get_enrolled_users", courseid=self._id)
-        roles = {u["id"]: {role["shortname"] for role in u.get("roles", [])} for u in self._users}
-        self._roles = roles
-        self._students = {user for user in roles if "student" in roles[user]}
-        self.is_taught = bool(roles.get(service.user, set()) - {"student"})
-        if self.is_taught:
-            # This needs an editing teacher. Others may be shown only their own groups.
-            active = service.call(
-                "core_enrol_get_enrolled_users", courseid=self._id, options=_ONLY_ACTIVE
-            )
-            self._active = {user["id"] for user in active}
-            self._sections = service.call("core_course_get_contents", courseid=self._id)
-            self._modules = [module for section in self._sections for module in section["modules"]]
+        self._sections = service.call("core_course_get_contents", courseid=self._id)
+        self._modules = [module for section in self._sections for module in section["modules"]]
+        size, quizzes = len(people.users), len(self._of_type("quiz"))
+        tracks = any(module.get("completion") for module in self._modules)
+        steps.plan({"marks": size / 3, "attempts": size * quizzes, "completion": 2 * size * tracks})
 
     def records(self) -> Records:
         tables = self._optional("gradereport_user_get_grade_items", self._gradebook)
-        attempts = "mod_quiz_get_user_quiz_attempts"
-        if attempts not in self._service.functions:
-            attempts = "mod_quiz_get_user_attempts"  # its name before Moodle 5.0
-        parts = {
-            "attempted": self._optional(attempts, self._attempts),
-            "submitted": self._optional("mod_assign_get_submissions", self._submissions),
-            "completed": self._optional(
-                "core_completion_get_activities_completion_status", self._completions
-            ),
-        }
+        parts = self._parts()
         for part in parts.values():
             tables |= part
-        covered = (self._in_gradebook or self._students) - {user for _module, user in self._unknown}
+        tables |= self._structure()
+        unknown = {user for _module, user in self._unknown}
+        authors = set(tables["posts"]["user"]) if "posts" in tables else set()
+        contacts = {contact["id"] for contact in self._details.get("contacts", [])}
+        tables |= self._people.tables(authors, contacts)
         return Records(
             id=self._id,
             name=self._course["fullname"],
             short_name=self._course["shortname"],
-            created=self._created(),
+            created=self._details.get("timecreated"),
             as_of=int(time.time()),
-            tables=tables | self._roster() | {"modules": table("modules", self._module_rows())},
+            tables=tables | {"unknown": table("unknown", sorted(self._unknown))},
             tells=[action for action, part in parts.items() if part],
             blind=self._refused,
-            covered=sorted(covered),
+            covered=sorted((self._in_gradebook or self._people.students) - unknown),
+            lists_all=not self._people.own_groups,
             notes=self._notes,
         )
 
-    def _optional(
-        self, function: str, read: Callable[[str], dict[str, pl.DataFrame]]
-    ) -> dict[str, pl.DataFrame]:
+    def _parts(self) -> dict[str, Tables]:
+        """The tables that tell of each action. Empty where Moodle refused them."""
+        attempts = "mod_quiz_get_user_quiz_attempts"
+        if attempts not in self._service.functions:
+            attempts = "mod_quiz_get_user_attempts"  # its name before Moodle 5.0
+        completions = "core_completion_get_activities_completion_status"
+        return {
+            "attempted": self._optional(attempts, self._attempts),
+            "submitted": self._optional("mod_assign_get_submissions", self._submissions),
+            "completed": self._optional(completions, self._completions),
+        }
+
+    def _structure(self) -> Tables:
+        return {"modules": table("modules", self._module_rows({}))}
+
+    def _optional(self, function: str, read: Callable[[str], Tables]) -> Tables:
         try:
             return read(function)
         except RefusalError:
-            self._notes.append(Note(_LEFT_OUT, {"function": function}))
+            self._notes.append(Note(NOT_IN_SERVICES, {"function": function}))
             return {}
 
-    def _if_given(self, function: str, **parameters: object) -> dict[str, Any]:
-        try:
-            return dict(self._service.call(function, **parameters))
-        except RefusalError:
-            return {}
+    @cached_property
+    def _details(self) -> dict[str, Any]:
+        answer = self._service.if_given(
+            "core_course_get_courses_by_field", field="id", value=self._id
+        )
+        return next(iter(answer.get("courses", [])), {})
 
-    def _created(self) -> int | None:
-        answer = self._if_given("core_course_get_courses_by_field", field="id", value=self._id)
-        return next((course.get("timecreated") for course in answer.get("courses", [])), None)
-
-    def _roster(self) -> dict[str, pl.DataFrame]:
-        users = self._users
-        holders = [user for user, roles in self._roles.items() if roles]
-        return {
-            "users": table("users", map(_user_row, users)),
-            "roles": table("roles", ((user, user in self._students) for user in holders)),
-            "enrolments": table(
-                "enrolments", ((u["id"], u["id"] in self._active, None) for u in users)
-            ),
-            "groups": table(
-                "groups",
-                ((u["id"], g["name"], g["id"]) for u in users for g in u.get("groups", [])),
-            ),
-            "unknown": table("unknown", sorted(self._unknown)),
-        }
-
-    def _module_rows(self) -> Iterator[Sequence[Any]]:
+    def _module_rows(self, due: dict[int, int]) -> Iterator[Sequence[Any]]:
+        """`due` has the dates whose overrides are known. Any other would mislead."""
         subsections = {module["instance"]: module["id"] for module in self._of_type("subsection")}
         sequences, inside = [], {}
         for section in self._sections:
@@ -188,47 +190,42 @@ class Course:
             for module in section["modules"]
         }
         for module in self._modules:
-            dates = module.get("dates", [])
-            own = (d["timestamp"] for d in dates if d.get("dataid") in records.OPENING_FIELDS)
+            own = records.date_among(module, records.OPENING_FIELDS)
             yield (
                 *(module["id"], module["modname"], module["name"], positions.get(module["id"])),
-                records.opening(next(own, None), module.get("availability")),
+                records.opening(own, module.get("availability")),
                 "visible" if module.get("visible", 1) else "hidden",
                 bool(module.get("completion")),
                 False,  # each student's answer says whether a fail is complete
                 headings[module["id"]],
-                self._due(module),
+                due.get(module["id"]),
             )
-
-    def _due(self, module: dict[str, Any]) -> int | None:
-        """None: without its overrides, which no function gives, a due date would mislead."""
-        return None
-
-    def _tell(self, part: str) -> None:
-        tell(self._course["fullname"], part)
 
     def _of_type(self, module_type: str) -> list[dict[str, Any]]:
         return [module for module in self._modules if module["modname"] == module_type]
 
     def _each_student(
-        self, function: str, modules: Iterable[int], **parameters: object
-    ) -> list[tuple[int, dict[str, Any]]]:
-        def ask(user: int) -> tuple[int, dict[str, Any]]:
+        self, function: str, asked: Iterable[tuple[Sequence[int], dict[str, object]]]
+    ) -> list[tuple[Sequence[int], int, dict[str, Any]]]:
+        """Call a function for each student, and each pair of modules and parameters."""
+
+        def ask(call: tuple[Sequence[int], dict[str, object], int]) -> Any:
+            modules, parameters, user = call
             try:
                 answer = self._service.call(function, userid=user, **parameters)
                 if not _is_refusal(answer):
-                    return user, answer
+                    return modules, user, answer
             except RefusalError as refusal:
                 if refusal.code not in _CLOSED_ACCOUNT:
                     raise
-            self._unknown |= {(module, user) for module in modules}
-            return user, {}
+            self._unknown.update((module, user) for module in modules)
+            return modules, user, {}
 
-        with ThreadPoolExecutor(CALLS_AT_ONCE) as pool:
-            return list(pool.map(ask, sorted(self._students)))
+        students = sorted(self._people.students)
+        return self._steps.each(ask, [(*pair, user) for pair in asked for user in students])
 
-    def _attempts(self, function: str) -> dict[str, pl.DataFrame]:
-        self._tell(_("attempts"))
+    def _attempts(self, function: str) -> Tables:
+        self._steps.begin("attempts", _("attempts"))
         quizzes = []
         if self._of_type("quiz"):
             answer = self._service.call("mod_quiz_get_quizzes_by_courses", courseids=[self._id])
@@ -236,19 +233,17 @@ class Course:
         listed = {quiz["coursemodule"] for quiz in quizzes}
         self._refused += (quiz["id"] for quiz in self._of_type("quiz") if quiz["id"] not in listed)
         fields = ("userid", "attempt", "state", "timestart", "timefinish", "sumgrades")
+        asked = (([q["coursemodule"]], {"quizid": q["id"], "status": "all"}) for q in quizzes)
         attempts = [
-            (attempt["id"], quiz["coursemodule"], *(attempt.get(field) for field in fields))
-            for quiz in quizzes
-            for _user, answer in self._each_student(
-                function, [quiz["coursemodule"]], quizid=quiz["id"], status="all"
-            )
+            (attempt["id"], module, *(attempt.get(field) for field in fields))
+            for (module,), _user, answer in self._each_student(function, asked)
             for attempt in answer.get("attempts", [])
             if not attempt["preview"]
         ]
         scales = ((q["coursemodule"], q.get("grade"), q.get("sumgrades")) for q in quizzes)
         return {"quizzes": table("quizzes", scales), "attempts": table("attempts", attempts)}
 
-    def _submissions(self, function: str) -> dict[str, pl.DataFrame]:
+    def _submissions(self, function: str) -> Tables:
         rows = []
         for module in self._of_type("assign"):
             found = self._service.call(function, assignmentids=[module["instance"]])["assignments"]
@@ -261,51 +256,97 @@ class Course:
                 # Only the newest attempt is listed, and it follows one that was handed in.
                 if newest["status"] in ("submitted", "reopened") or newest.get("attemptnumber")
             ]
+            has_teams = any(row[0] == module["id"] and not row[1] for row in rows)
+            if has_teams and self._people.own_groups:  # the roster then leaves the teams out
+                self._people.memberships |= {
+                    (one["id"], one["groupid"]): records.title(one["groupname"])
+                    for one in self._set_for(module)
+                    if one.get("groupid")
+                }
         return {"submissions": table("submissions", rows)}
 
-    def _completions(self, function: str) -> dict[str, pl.DataFrame]:
-        self._tell(_("completion"))
+    def _set_for(self, assignment: dict[str, Any]) -> list[dict[str, Any]]:
+        """The students who can open an assignment, each with their team."""
+        asked = {"assignid": assignment["instance"], "filter": "", "onlyids": 1}
+        return [
+            one
+            for group in self._people.views
+            for one in self._service.call("mod_assign_list_participants", groupid=group, **asked)
+            if one["id"] in self._people.users
+        ]
+
+    def _completions(self, function: str) -> Tables:
+        self._steps.begin("completion", _("completion"))
         tracked = [module["id"] for module in self._modules if module.get("completion")]
-        answers = self._each_student(function, tracked, courseid=self._id) if tracked else []
+        answers = self._each_student(function, [(tracked, {"courseid": self._id})] * bool(tracked))
         rows = [
             (status["cmid"], user, status["state"], status["timecompleted"])
-            for user, answer in answers
+            for _modules, user, answer in answers
             for status in answer.get("statuses", [])
             if _is_complete(status)
         ]
         return {"completions": table("completions", rows)}
 
-    def _gradebook(self, function: str) -> dict[str, pl.DataFrame]:
-        self._tell(_("marks"))
-        answer = self._service.call(function, courseid=self._id)
-        if _is_refusal(answer):
-            raise RefusalError(function, answer["warnings"][0]["warningcode"])
-        reports = {report["userid"]: report["gradeitems"] for report in answer["usergrades"]}
-        self._students |= reports.keys() & self._roles.keys()  # the role may have another name
-        for user in sorted(self._students - reports.keys()):  # suspended students are not listed
-            own = self._if_given(function, courseid=self._id, userid=user).get("usergrades", [])
-            reports |= {r["userid"]: r["gradeitems"] for r in own if r["userid"] == user}
+    def _gradebook(self, function: str) -> Tables:
+        self._steps.begin("marks", _("marks"))
+        reports = self._reports(function)
         self._in_gradebook = set(reports)
         cells = [(user, cell) for user, report in reports.items() for cell in report]
         items = {cell["id"]: cell for _user, cell in cells}
         marks = [(user, cell) for user, cell in cells if cell.get("graderaw") is not None]
         hidden = {cell["id"] for _user, cell in cells if cell.get("gradeishidden")}
+        # Hidden marks that Moodle withholds from this account would look like absences.
+        listed = Counter(cell["id"] for _user, cell in cells)
+        sees_hidden = any(cell.get("gradeishidden") for _user, cell in marks)
+        rows = (
+            (*self._item_row(cell, next(iter(reports))), item in hidden)
+            for item, cell in items.items()
+            if sees_hidden or (item not in hidden and listed[item] == len(reports))
+        )
         return {
-            "items": table("items", ((*self._item_row(c), i in hidden) for i, c in items.items())),
+            "items": table("items", rows),
             "grades": table("grades", (_grade_row(user, cell) for user, cell in marks)),
         }
 
-    def _item_row(self, cell: dict[str, Any]) -> Sequence[Any]:
+    def _reports(self, function: str) -> dict[int, list[dict[str, Any]]]:
+        """Each student's cells of the gradebook."""
+        people, found = self._people, []
+        for group in people.views:
+            answer = self._service.call(function, courseid=self._id, groupid=group)
+            if _is_refusal(answer):
+                raise RefusalError(function, answer["warnings"][0]["warningcode"])
+            found += [report for report in answer["usergrades"] if report["userid"] in people.users]
+        listed = {report["userid"] for report in found}
+        people.students |= listed  # the role may have another name
+
+        def own_report(user: int) -> list[dict[str, Any]]:
+            answer = self._service.if_given(function, courseid=self._id, userid=user)
+            return [report for report in answer.get("usergrades", []) if report["userid"] == user]
+
+        # Suspended students are not listed.
+        found += chain(*self._steps.each(own_report, sorted(people.students - listed)))
+        return {report["userid"]: report["gradeitems"] for report in found}
+
+    def _item_row(self, cell: dict[str, Any], student: int) -> Sequence[Any]:
         kind, module = cell["itemtype"], cell.get("cmid")
-        pass_mark = None
-        if module and not cell.get("itemnumber"):
-            details = self._if_given("core_course_get_course_module", cmid=module).get("cm", {})
-            # It comes with the decimal mark of the teacher's language.
-            pass_mark = float(str(details.get("gradepass") or 0).replace(",", "."))
+        pass_mark = (
+            self._pass_mark(cell, student) if module and not cell.get("itemnumber") else None
+        )
         # The maximum of a total differs from student to student.
         maximum = None if kind in ("course", "category") else cell.get("grademax")
         name = records.item_name(kind, cell["itemname"])
         return cell["id"], name, kind, module, maximum, pass_mark, None
+
+    def _pass_mark(self, cell: dict[str, Any], student: int) -> float:
+        ask = self._service.if_given
+        given = (
+            ask("core_course_get_course_module", cmid=cell["cmid"]).get("cm", {}).get("gradepass")
+        )
+        if given is None and cell.get("itemmodule") == "quiz":  # as for a non-editing teacher
+            best = ask("mod_quiz_get_user_best_grade", quizid=cell["iteminstance"], userid=student)
+            given = best.get("gradetopass")
+        # It comes with the decimal mark of the teacher's language.
+        return float(str(given or 0).replace(",", "."))
 
 
 def _is_refusal(answer: dict[str, Any]) -> bool:
@@ -324,12 +365,6 @@ def _is_complete(status: dict[str, Any]) -> bool:
     rules = {detail["rulename"] for detail in status.get("details", [])}
     lacks_pass = status["state"] == records.FAILED and "completionpassgrade" in rules
     return bool(status.get("isoverallcomplete", not lacks_pass))
-
-
-def _user_row(user: dict[str, Any]) -> Sequence[Any]:
-    name = f"{user['firstname']} {user['lastname']}" if "lastname" in user else None
-    known = (user.get(key) for key in ("email", "username", "idnumber"))
-    return user["id"], name or user.get("fullname"), *known, False
 
 
 def _grade_row(user: int, cell: dict[str, Any]) -> Sequence[Any]:
