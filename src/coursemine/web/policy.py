@@ -141,7 +141,7 @@ ROUTES: dict[str, Rule] = {
     **_all(anyone, "sign-in", "enter", "invitation", "language", "health", "openapi"),
     **_all(signed_in, "start", "sign-out", "account", "help", "saved", "courses-api"),
     **_all(signed_in, "cancel"),
-    **_all(owns_the_server, "moodle-login"),
+    **_all(owns_the_server, "quit", "moodle-login"),
     **_all(uploads, "upload", "examples"),
     **_all(follows_upload, "upload-status", "upload-cancel"),
     **_all(teaches, *_with_data("course"), "report", "settings"),
