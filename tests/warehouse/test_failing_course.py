@@ -1,11 +1,13 @@
 """One course that cannot be read never stops a site's sync."""
 
+import threading
+
 import pytest
 import requests
 
 from coursemine.api import syncing
 from coursemine.api.warehouse import Warehouse
-from coursemine.sources.platforms.moodle.site import records
+from coursemine.sources.platforms.moodle.site import records, service
 from tests.warehouse.expected import FORMAL, JAVA, contents, revisions, stored_bytes
 from tests.warehouse.test_database import with_key_of
 from tests.warehouse.test_web_services import serve, sync  # noqa: F401
@@ -62,7 +64,9 @@ def test_it_keeps_its_last_state_while_the_others_go_on(site, warehouse, tmp_pat
 def test_the_command_names_it_and_no_empty_course_is_left(final_site, warehouse, monkeypatch, run):
     final_site.connect(warehouse)
     break_course(monkeypatch)
-    assert FAILURE in run("sync").output
+    ended = run("sync", code=2)
+    assert FAILURE in ended.output
+    assert "2 of 2 courses changed" in ended.output
     assert FAILURE in run("sync", "--status").output
     names = [course.name for course in warehouse.stored()]
     assert (len(names), FORMAL in names) == (2, False)
@@ -80,17 +84,47 @@ def test_an_odd_answer_of_the_web_services_fails_only_its_course(serve, synced):
 
 @pytest.mark.parametrize("status", [200, 504])
 def test_an_error_page_for_one_call_fails_only_its_course(serve, synced, monkeypatch, status):  # noqa: F811
-    post, function = requests.Session.post, "gradereport_user_get_grade_items"
+    send, function = requests.Session.request, "gradereport_user_get_grade_items"
 
-    def overloaded(session, url, data, **options):
-        response = post(session, url, data, **options)
-        if data["wsfunction"] == function:
+    def overloaded(*args, **options):
+        response = send(*args, **options)
+        if options["data"]["wsfunction"] == function:
             response.status_code, response._content = status, b"<html>"
         return response
 
-    monkeypatch.setattr(requests.Session, "post", overloaded)
+    monkeypatch.setattr(requests.Session, "request", overloaded)
     (failure,) = sync(synced, serve()[0]).failures
     assert failure == FAILURE.replace("ValueError", f"{function}: HTTP {status}")
+
+
+def test_a_call_that_takes_too_long_fails_only_its_course(serve, warehouse, monkeypatch):  # noqa: F811
+    url, recording = serve()
+    answer, given_up = recording.answer, threading.Event()
+
+    def slow(form):
+        if form["wsfunction"] == "core_course_get_contents":
+            given_up.wait()
+        if form["wsfunction"] == "core_enrol_get_enrolled_users":
+            monkeypatch.setattr(service, "ANSWER_SECONDS", 0.1 if form["courseid"] == "2" else 300)
+        return answer(form)
+
+    recording.answer = slow
+    try:
+        (failure,) = sync(warehouse, url).failures
+    finally:
+        given_up.set()
+    assert failure == FAILURE.replace("ValueError", "core_course_get_contents: timed out")
+
+
+def test_a_refused_course_fails_if_it_came_before_or_was_asked_for(serve, warehouse, run):  # noqa: F811
+    url, recording = serve()
+    recording.single["core_course_get_contents"] = []  # for speed
+    assert not sync(warehouse, url).failures  # nothing says that the other course is taught
+    recording.single["core_enrol_get_enrolled_users"] = {"errorcode": "nopermissions"}
+    for _again in range(2):
+        assert f"“{FORMAL}” could not be read" in run("sync", code=2).output
+    warehouse.connect("web", url, courses="STAFF-DEV")
+    assert "“Teaching in Higher Education” could not be read" in run("sync", code=2).output
 
 
 @pytest.mark.parametrize("rule", ["null", '{"type": "date", "d": ">=", "t": 1e30}'])

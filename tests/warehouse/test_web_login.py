@@ -33,7 +33,8 @@ class Moodle(BaseHTTPRequestHandler):
     def do_GET(self):
         lms, address = self.server, urlsplit(self.path)
         body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
-        sent = dict(parse_qsl(body or address.query))
+        is_json = body.startswith("[")
+        sent = {"calls": json.loads(body)} if is_json else dict(parse_qsl(body or address.query))
         lms.requests.append((address.path, sent.copy()))
         assert self.headers["User-Agent"].startswith("coursemine/")
         given = lms.answers.get(f"{self.command} {address.path}")
@@ -60,10 +61,17 @@ class Moodle(BaseHTTPRequestHandler):
             return 200, {}, FORM
         if self.headers["Cookie"] != "MoodleSession=in":
             return 303, {"Location": "/login/index.php"}, ""
+        if path == "/lib/ajax/service.php":
+            (call,) = sent["calls"]
+            data = lms.ajax.get(call["methodname"])
+            return 200, {}, [{"error": False, "data": data} if data else {"error": True}]
         if path == "/report/log/index.php":
             return 200, {"Content-Type": "text/csv"}, lms.log
         if path == "/mod/quiz/report.php" and sent["id"] == "12":
             return 200, {"Content-Type": "text/csv"}, (lms.folder / "quiz_Ex1.csv").read_bytes()
+        if path == "/mod/quiz/reviewquestion.php":
+            cells = ("<a>Priya Rao</a>", "Ex1", f"Q &amp; {sent['slot']}", "Monday")
+            return 200, {}, "quizreviewsummary" + "".join(f"\n<td>{c}</td>" for c in cells)
         return 200, {}, SETTINGS
 
     def log_message(self, *_args):
@@ -80,7 +88,7 @@ def lms(moodle, tmp_path, monkeypatch):
             Recording(folder / "webservice", 2),
             (folder / "log.csv").read_bytes(),
         )
-        server.requests, server.answers, server.folder = [], {}, folder
+        server.requests, server.answers, server.ajax, server.folder = [], {}, {}, folder
         reports = [{"id": 2, "options": [{"name": "reports", "available": True}]}]
         server.recording.single["core_course_get_user_administration_options"] = {
             "courses": reports
@@ -94,6 +102,14 @@ def lms(moodle, tmp_path, monkeypatch):
 
 def connect(warehouse, lms, password=PASSWORD, **options):
     return warehouse.connect("uni", lms.url, login="teacher", password=password, **options)
+
+
+def keep_only(lms, *modules):
+    """Leave the other modules out of the course, for speed."""
+    for section in lms.recording.single["core_course_get_contents"]:
+        section["modules"] = [module for module in section["modules"] if module["id"] in modules]
+    listed = lms.recording.single["mod_quiz_get_quizzes_by_courses"]
+    listed["quizzes"] = [quiz for quiz in listed["quizzes"] if quiz["coursemodule"] in modules]
 
 
 def with_password(lms):
@@ -112,6 +128,11 @@ def test_a_login_brings_the_log_and_a_refresh_what_is_new(lms, warehouse, truth,
     assert_true_to(warehouse, truth, truth["courses"][0])
     assert warehouse.course(FORMAL).data.timezone == "Europe/Berlin"
 
+    told = [r.fraction for r in caplog.records if r.msg == "Fetching the courses…"]
+    shares = told[1 : told.index(1)]
+    assert shares == pytest.approx(sorted(shares))
+    assert (len(set(shares)) > 100, shares[0], shares[-1] > 0.8) == (True, 0, True)
+
     assert set(with_password(lms)) == {"/login/token.php", "/login/index.php"}
     assert lms.requests[-1] == ("/login/logout.php", {"sesskey": "key"})
     kept = b"".join([*stored_bytes(warehouse), caplog.text.encode()])
@@ -121,16 +142,14 @@ def test_a_login_brings_the_log_and_a_refresh_what_is_new(lms, warehouse, truth,
 
 def test_it_brings_answers_posts_and_each_students_due_date(lms, warehouse):
     answers, due, day = lms.recording, 1764975540, 86_400
-    for section in answers.single["core_course_get_contents"]:
-        section["modules"] = [m for m in section["modules"] if m["id"] in (3, 12, 19)]
+    keep_only(lms, 3, 12, 19)
     flags = [{"userid": 6, "extensionduedate": due + 2 * day}, {"userid": 9, "extensionduedate": 0}]
     answers.single["mod_assign_get_user_flags"] = {"assignments": [{"userflags": flags}]}
     answers.single["mod_assign_get_participant"] = {"duedate": due}
+    answers.single["mod_assign_list_participants"] = answers.single["core_enrol_get_enrolled_users"]
     answers.by_parameters[answers.key("mod_assign_get_participant", assignid=1, userid=10)] = {
         "duedate": due + day
     }
-    listed = answers.single["mod_quiz_get_quizzes_by_courses"]
-    listed["quizzes"] = [quiz for quiz in listed["quizzes"] if quiz["coursemodule"] == 12]
     lms.answers["GET /mod/assign/overrides.php"] = [(200, {}, '<a href="overrideedit.php?id=1">')]
     connect(warehouse, lms)
     assert not warehouse.sync(password=PASSWORD)[0].failures
@@ -148,6 +167,69 @@ def test_it_brings_answers_posts_and_each_students_due_date(lms, warehouse):
     warehouse.sync(password=PASSWORD)
     data = warehouse.course(FORMAL).data
     assert (data.posts.height, data.extensions.height, data.activities["due"].count()) == (3, 0, 0)
+
+
+def test_it_brings_what_only_moodles_pages_know(lms, warehouse):
+    keep_only(lms, 12)
+    closes, sections = 1764975540, lms.recording.single["core_course_get_contents"]
+    (section,) = (section for section in sections if section["modules"])
+    section["name"], section["modules"][0]["dates"] = "New section", [dated("timeclose", closes)]
+    state = {"section": [{"id": str(section["id"]), "rawtitle": None}]}
+    lms.ajax["core_courseformat_get_state"] = json.dumps(state)
+    lms.ajax["mod_quiz_get_overrides"] = {
+        "overrides": [
+            {"userid": 6, "groupid": None, "timeclose": closes + 86_400},
+            {"userid": 9, "groupid": None, "timeclose": None},  # only a longer time limit
+        ]
+    }
+    lms.answers["GET /user/edit.php"] = [
+        (200, {}, '<option value="99"\n >Server timezone (America/New York)</option>')
+    ]
+    # Two questions, with a description before each.
+    kinds = ["description", "shortanswer"] * 2
+    review = [{"slot": slot, "type": kind} for slot, kind in enumerate(kinds, 1)]
+    lms.recording.single["mod_quiz_get_attempt_review"] = {"questions": review}
+    header, *rows = (lms.folder / "quiz_Ex1.csv").read_text("utf-8").splitlines()[:9]
+    asked = "".join(f",Question {n},Response {n},Right answer {n}" for n in (1, 2))
+    lines = [header.rsplit(",", 5)[0] + asked]
+    lines += [row.rsplit(",", 5)[0] + ",Two and two?,4,4,Three and three?,6,6" for row in rows]
+    grades = (lms.folder / "quiz_Ex1.csv").read_text("utf-8").splitlines()[:9]
+    reports = ("\n".join(row.rsplit(",", 3)[0] for row in grades), "\n".join(lines))
+    lms.answers["GET /mod/quiz/report.php"] = [
+        (200, {"Content-Type": "text/csv"}, report) for report in reports
+    ]
+    connect(warehouse, lms)
+    assert not warehouse.sync(password=PASSWORD)[0].failures
+    data = warehouse.course(FORMAL).data
+    quiz = data.activities.filter(name="Ex1").row(0, named=True)
+    assert (data.timezone, quiz["due"]) == ("America/New_York", datetime(2025, 12, 5, 17, 59))
+    assert quiz["section"] == f"Section {section['section']}"
+    assert data.extensions["due"].to_list() == [datetime(2025, 12, 6, 17, 59)]
+    names = dict(data.questions.select("text", "name").rows())
+    assert names == {"Two and two?": "Q & 2", "Three and three?": "Q & 4"}
+
+
+def dated(field, timestamp):
+    return {"dataid": field, "timestamp": timestamp}
+
+
+def test_a_date_that_moodle_withholds_is_not_taken_for_none(lms, warehouse):
+    """Moodle refuses it for those whom the teacher's grading table filters out."""
+    keep_only(lms, 19)
+    answers = lms.recording.single
+    answers["mod_assign_get_user_flags"] = {"assignments": []}
+    answers["mod_assign_list_participants"] = answers["core_enrol_get_enrolled_users"]
+    answers["mod_assign_get_participant"] = {"errorcode": "userisfilteredout"}
+    lms.answers["GET /mod/assign/overrides.php"] = [(200, {}, "overrideedit.php?id=1")]
+    connect(warehouse, lms)
+    warehouse.sync(password=PASSWORD)
+    course = warehouse.course(FORMAL)
+    assert course.data.activities["due"].count() == 0
+    assert any("due date of “Homework 1”" in note for note in course.notes)
+    warehouse.sync(password=PASSWORD)  # the override is gone
+    course = warehouse.course(FORMAL)
+    assert course.data.activities["due"].count() == 1
+    assert not any("due date" in note for note in course.notes)
 
 
 def test_a_course_without_its_log_is_not_stored(lms, warehouse):

@@ -7,6 +7,7 @@ import pytest
 from coursemine.web import accounts, background
 from coursemine.web.config import current
 from coursemine.web.courses.opened import warehouse
+from tests.warehouse.test_key_ring import ring  # noqa: F401
 from tests.warehouse.test_web_login import PASSWORD, lms  # noqa: F401
 from tests.web.site import text_of
 
@@ -33,8 +34,7 @@ def ended(client):
     return response
 
 
-def test_connecting_ticking_and_refreshing(owner, lms, request):  # noqa: F811
-    lms.recording.single["core_course_get_contents"] = []  # for speed
+def test_connecting_ticking_and_refreshing(owner, lms, ring, request):  # noqa: F811
     form = {"site": lms.url, "username": "teacher", "password": PASSWORD}
     assert "Connect with your Moodle login" in text_of(owner.get("/upload/"))
     refused = owner.post("/moodle/", form | {"password": "mistyped"})
@@ -56,6 +56,17 @@ def test_connecting_ticking_and_refreshing(owner, lms, request):  # noqa: F811
     assert "Moodle password of teacher" in text_of(owner.get("/"))
     owner.post("/moodle/", {"refresh": status.connection, "password": "mistyped"})
     assert "did not accept" in text_of(ended(owner))
+    assert not ring.entries
+
+    owner.post("/moodle/", {"refresh": status.connection, "password": PASSWORD, "key_ring": "on"})
+    assert "Moodle password of" not in text_of(ended(owner))
+    owner.post("/moodle/", {"refresh": status.connection})
+    assert "Your courses are up to date" in text_of(ended(owner))
+    assert list(ring.entries.values()) == [PASSWORD]
+    assert "Moodle password of" in text_of(
+        owner.post("/moodle/", {"forget": status.connection}, follow=True)
+    )
+    assert not ring.entries
 
 
 def test_a_shared_server_never_asks_for_the_password(site):

@@ -1,17 +1,20 @@
-"""A teacher's own Moodle login as a connection. Its password is held in memory only."""
+"""A teacher's own Moodle login as a connection. Its password is in memory or the key ring."""
 
 import ipaddress
+import logging
 import os
 import re
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, suppress
+import secrets
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from urllib.parse import urlsplit
 
+from coursemine import key_ring
 from coursemine.errors import SettingError
 from coursemine.language import _
 from coursemine.sources.platforms.moodle.site import web
-from coursemine.sources.platforms.moodle.site.login import Login, signed_in
+from coursemine.sources.platforms.moodle.site.login import Login, LoginError, signed_in
 from coursemine.sources.platforms.moodle.site.records import title
 from coursemine.warehouse.storage.connections import Connection
 
@@ -53,7 +56,8 @@ def with_passwords(chosen: Sequence[Connection], password: str | Ask | None) -> 
     """The connections, with the passwords of those logins that have no secret of their own.
 
     `password` is the password, or asks for it. One that is given or in the environment is used
-    only if a single account needs one, so that it cannot reach another site.
+    only if a single account needs one, so that it cannot reach another site. One that the key ring
+    holds is not asked for.
     """
     needing = {(c.url, c.login): c for c in chosen if _needs_password(c)}
     given = password if isinstance(password, str) else os.environ.get(VARIABLE)
@@ -61,7 +65,7 @@ def with_passwords(chosen: Sequence[Connection], password: str | Ask | None) -> 
     if given and len(needing) == 1:
         known = dict.fromkeys(needing, given)
     elif callable(password):
-        known = {account: password(connection) for account, connection in needing.items()}
+        known = {account: _kept(one) or password(one) for account, one in needing.items()}
     return [replace(c, password=known.get((c.url, c.login), c.password)) for c in chosen]
 
 
@@ -75,9 +79,21 @@ def courses_of(url: str, user: str, password: str) -> dict[str, str]:
     return found
 
 
-def session_of(connection: Connection) -> AbstractContextManager[Login]:
+def for_key_ring(connection: Connection) -> Connection:
+    """The connection, with a place in the key ring."""
+    if not connection.login:
+        raise SettingError(_("The key ring is for the password of a teacher's login."))
+    key_ring.require()
+    return replace(connection, key_ring=connection.key_ring or secrets.token_hex(4))
+
+
+@contextmanager
+def session_of(connection: Connection) -> Iterator[Login]:
+    """A session. The key ring, if it was chosen, is left with the password that works."""
     assert connection.login
-    if not (password := connection.secret()):
+    given = connection.secret()
+    kept = _kept(connection) if given or not connection.entry else connection.entry.read()
+    if not (password := given or kept):
         problem = _(
             "This connection needs the Moodle password of {user}.\n"
             "Sync it by itself, and type the password or put it into {name}.",
@@ -85,7 +101,24 @@ def session_of(connection: Connection) -> AbstractContextManager[Login]:
             name=VARIABLE,
         )
         raise SettingError(problem)
-    return signed_in(site_address(connection.url), connection.login, password)
+    try:
+        with signed_in(site_address(connection.url), connection.login, password) as session:
+            yield session
+    except LoginError:
+        if password == kept:  # tried again and again, it would lock the account
+            connection.forget_password()
+        raise
+    if connection.entry and password != kept:
+        try:
+            connection.entry.write(password)
+        except key_ring.KeyRingError as error:
+            logging.getLogger("coursemine").warning(error)
+
+
+def _kept(connection: Connection) -> str | None:
+    with suppress(key_ring.KeyRingError):
+        return connection.entry.read() if connection.entry else None
+    return None
 
 
 def _needs_password(connection: Connection) -> bool:

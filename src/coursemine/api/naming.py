@@ -64,17 +64,37 @@ def connected(connection: connections.Connection, course: StoredCourse) -> "Rost
 
     The stored ids will not do: an upload could add any, and so learn the names of a whole site.
     """
-    from coursemine.api.roster import Roster
     from coursemine.api.syncing import database_of, is_database, services_of
-    from coursemine.sources.platforms.moodle.site import participants
+    from coursemine.sources.platforms.moodle.site.participants import members
 
     lms_id = int(course.lms_id or 0)
     if is_database(connection):
         with database_of(connection) as database:
-            users = database.members(lms_id)
-    else:
-        with services_of(connection) as link:
-            users = participants.members(link, lms_id)
+            return _roster(database.members(lms_id))
+    with services_of(connection) as link:
+        return _roster(members(link, lms_id))
+
+
+def taught(
+    connection: connections.Connection, stored: Sequence[StoredCourse]
+) -> dict[int, "Roster"]:
+    """By their ids, the rosters of the stored courses that a login teaches, with one sign-in."""
+    from coursemine.api.syncing import services_of
+    from coursemine.sources.platforms.moodle.site.participants import members
+    from coursemine.sources.platforms.moodle.site.web import taught_courses
+
+    with services_of(connection) as link:
+        own = {str(course["id"]): course["id"] for course in taught_courses(link)}
+        return {
+            course.id: _roster(members(link, own[course.lms_id]))
+            for course in stored
+            if course.source == connection.source and course.lms_id in own
+        }
+
+
+def _roster(users: pl.DataFrame) -> "Roster":
+    from coursemine.api.roster import Roster
+
     return Roster.of(users.rename({"user": "id"}).to_dicts())
 
 

@@ -209,13 +209,14 @@ class Warehouse:
         verify: bool = True,
         login: str | None = None,
         password: "str | Ask | None" = None,
+        key_ring: bool = False,
     ) -> Connection:
         """Register a Moodle database, a web service, or the `login` of a teacher.
 
         Its source is by default the one that has the site's students already, or else `name`.
-        A login's `password` is only tried, and never stored.
+        A login's `password` is only tried. With `key_ring`, the system's key ring keeps it.
         """
-        from coursemine.api.login import site_address, with_passwords
+        from coursemine.api.login import for_key_ring, site_address, with_passwords
         from coursemine.api.syncing import register, split_secret, try_out
         from coursemine.sources import ReadOptions
 
@@ -233,9 +234,25 @@ class Warehouse:
             saved_secret=secret,
             login=login or None,
         )
+        chosen = for_key_ring(connection) if key_ring else connection
+        if verify or key_ring:
+            (connection,) = with_passwords([connection], password)
         if verify:
-            try_out(*with_passwords([connection], password))
-        return register(self._store, connection)
+            try_out(connection)
+        if chosen.entry and (secret := connection.secret()):
+            chosen.entry.write(secret)
+        return register(self._store, chosen)
+
+    def use_key_ring(self, connection: str, use: bool = True) -> None:
+        """Have the key ring keep a login's password from its next sync on, or forget it."""
+        from coursemine.api.login import for_key_ring
+
+        with self._store.change():
+            (stored,) = connections.chosen(self._store.home, [connection])
+            if stored.entry and not use:
+                stored.entry.remove()
+            changed = for_key_ring(stored) if use else replace(stored, key_ring=None)
+            connections.put(self._store.home, changed)
 
     def sync(self, *connection_names: str, password: "str | Ask | None" = None) -> list[SyncStatus]:
         """Bring these connections, or all, up to date. One that fails has an `error`.

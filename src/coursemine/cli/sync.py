@@ -30,7 +30,12 @@ _SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
     "--login",
     metavar="USER",
     help="Connect as this teacher, log included. The password is asked for, or read from "
-    "COURSEMINE_PASSWORD, and is never stored.",
+    "COURSEMINE_PASSWORD.",
+)
+@click.option(
+    "--key-ring",
+    is_flag=True,
+    help="Keep the login's password in the system's key ring. Otherwise it is not stored.",
 )
 @option_of(PREFIX)
 @click.option(
@@ -103,10 +108,14 @@ def seconds(_context: click.Context, _option: click.Parameter, given: str | None
 @click.option("--status", is_flag=True, help="Only show how the last syncs went.")
 @home_option
 def sync(names: tuple[str, ...], every: int | None, status: bool, home: Path | None) -> None:
-    """Bring the warehouse up to date from its connections."""
+    """Bring the warehouse up to date from its connections.
+
+    If a connection or a course fails, the others go on, and the exit status is 2.
+    """
     warehouse = opened(home)
     if status:
-        lines = [_line(last) for last in warehouse.sync_status(*names)]
+        known = warehouse.sync_status(*names)
+        lines = [line for last in known for line in (_line(last), *last.failures)]
         click.echo("\n".join(lines) or "There is no connection yet.")
     elif every:
         _keep_syncing(warehouse, names, every)
@@ -119,7 +128,7 @@ def _sync_once(warehouse: "Warehouse", names: tuple[str, ...]) -> list[str]:
     for result in results:
         if not result.error:
             click.echo(_line(result))
-    return [_line(result) for result in results if result.error]
+    return [line for one in results for line in ([_line(one)] if one.error else one.failures)]
 
 
 def _keep_syncing(warehouse: "Warehouse", names: tuple[str, ...], seconds: int) -> None:
@@ -148,8 +157,7 @@ def _line(status: "SyncStatus") -> str:
     start = f"{status.last_attempt.astimezone():%Y-%m-%d %H:%M:%S} {status.connection}"
     if status.error:
         return f"{start} failed: {status.error}"
-    done = f"{start}: {status.changed} of {status.courses} courses changed, in {status.seconds} s"
-    return "\n".join([done, *status.failures])
+    return f"{start}: {status.changed} of {status.courses} courses changed, in {status.seconds} s"
 
 
 COMMANDS = [connect, sync]

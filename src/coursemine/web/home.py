@@ -24,7 +24,7 @@ from coursemine.web.courses.opened import courses_of
 from coursemine.web.instance import Instance
 from coursemine.web.models import DESIGNER, ROLE_NAMES, STUDENT, TEACHER, Token
 from coursemine.web.models import SavedAnalysis as Saved
-from coursemine.web.moodle_login import logins
+from coursemine.web.moodle_login import for_forms
 from coursemine.web.pages import is_partial, page
 from coursemine.web.parameters import sent_id
 from coursemine.web.policy import ROUTES, Request, edits
@@ -48,7 +48,7 @@ def start(request: Request) -> HttpResponse:
             return redirect(others[0])
         if len(mine[STUDENT]) == 1 and not others:
             return redirect("progress", mine[STUDENT][0].id)
-    return page(request, "start.html", mine=mine, pinned=pinned, waiting=pending, logins=logins())
+    return page(request, "start.html", mine=mine, pinned=pinned, waiting=pending, **for_forms())
 
 
 def saved(request: Request) -> HttpResponse:

@@ -11,6 +11,7 @@ from django.shortcuts import get_object_or_404, redirect
 from coursemine.analyses.progress import KEY_KINDS
 from coursemine.api.result import Result
 from coursemine.errors import CoursemineError, SettingError, UnaskedError
+from coursemine.key_ring import KeyRingError
 from coursemine.language import _, ngettext
 from coursemine.warehouse.sql.tables import NAMES
 from coursemine.web import accounts, background, parameters
@@ -90,6 +91,10 @@ def _change_sources(request: Request) -> None:
                 name=sent["remove"],
             )
             raise UnaskedError(question)
+        try:
+            warehouse().use_key_ring(sent["remove"], use=False)
+        except KeyRingError as error:
+            messages.warning(request, str(error))
         warehouse().forget(connection=sent["remove"])
         messages.success(request, _("The connection is removed. Its courses stay."))
     else:

@@ -1,14 +1,18 @@
 """A personal server's page for its owner's own Moodle login: connecting, and refreshing.
 
-The password stays in memory from the form to the end of the sync.
+The password stays in memory from the form to the end of the sync. Only if its owner says so
+does the system's key ring keep it.
 """
 
+import logging
 import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from logging.handlers import BufferingHandler
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 from django.contrib import messages
@@ -16,6 +20,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django_htmx.http import HttpResponseClientRefresh
 
+from coursemine import key_ring
 from coursemine.api import login, naming
 from coursemine.api.roster import Roster
 from coursemine.api.warehouse import Warehouse
@@ -45,6 +50,13 @@ class _Choosing:
     since: float = field(default_factory=time.monotonic)
 
 
+@dataclass(frozen=True)
+class _Synced:
+    status: SyncStatus
+    warnings: list[str]
+    rosters: dict[int, Roster]  # by the course's id
+
+
 @dataclass
 class _State:
     """A personal server has one user, and so one of each."""
@@ -70,6 +82,8 @@ def login_page(request: Request) -> HttpResponse:
     if is_partial(request):
         return HttpResponseClientRefresh()
     _state.job = None
+    for warning in job.result.warnings if job and job.succeeded else ():
+        messages.warning(request, warning)
     if job and not (problem := problem or _trouble(job)) and job.succeeded:
         messages.success(request, _("Your courses are up to date."))
         return redirect("start")
@@ -82,11 +96,17 @@ def login_page(request: Request) -> HttpResponse:
         problem=problem,
         offered=choosing and choosing.courses,
         ticked=before.courses if before else (),
-        logins=logins(),
+        keeps=bool(before and before.key_ring),
+        **for_forms(),
     )
 
 
-def logins() -> list[tuple[Connection, SyncStatus]]:
+def for_forms() -> dict[str, Any]:
+    """What the forms for refreshing need."""
+    return {"logins": _logins(), "has_key_ring": key_ring.exists}
+
+
+def _logins() -> list[tuple[Connection, SyncStatus]]:
     """The connections that are a teacher's login. A shared server offers none."""
     known = {} if current().accounts else connections.load(Home.at(current().home))
     return [(one, warehouse().sync_status(name)[0]) for name, one in known.items() if one.login]
@@ -106,9 +126,14 @@ def _act(request: Request) -> None:
     elif job and not job.ended.is_set():
         return
     elif "refresh" in sent:
-        _start(request.reader, sent["refresh"], sent.get("password", ""))
+        if "key_ring" in sent:
+            warehouse().use_key_ring(sent["refresh"])
+        _start(request.reader, sent["refresh"], sent.get("password") or None)
+    elif "forget" in sent:
+        warehouse().use_key_ring(sent["forget"], use=False)
+        messages.success(request, _("The key ring no longer has your password."))
     elif "chosen" in sent:
-        _connect(request.reader, sent.getlist("courses"))
+        _connect(request.reader, sent.getlist("courses"), keep="key_ring" in sent)
     else:
         url, user = login.site_address(sent.get("site", "")), sent.get("username", "").strip()
         if not (user and (password := sent.get("password"))):
@@ -116,16 +141,22 @@ def _act(request: Request) -> None:
         _state.choosing = _Choosing(url, user, password, login.courses_of(url, user, password))
 
 
-def _connect(reader: Reader, ticked: list[str]) -> None:
+def _connect(reader: Reader, ticked: list[str], *, keep: bool) -> None:
     if not (choosing := _state.choosing):
         raise SettingError(_("That took too long, so the password is forgotten. Give it again."))
     if not (courses := [course for course in choosing.courses if course in ticked]):
         raise SettingError(_("Tick at least one course."))
     before = _stored(choosing)
     name = before.name if before else _free_name(choosing.url)
-    zone = before.timezone if before else None
     warehouse().connect(
-        name, choosing.url, login=choosing.user, courses=courses, timezone=zone, verify=False
+        name,
+        choosing.url,
+        login=choosing.user,
+        password=choosing.password,
+        key_ring=keep,
+        courses=courses,
+        timezone=before.timezone if before else None,
+        verify=False,
     )
     _state.choosing = None
     _start(reader, name, choosing.password)
@@ -133,7 +164,7 @@ def _connect(reader: Reader, ticked: list[str]) -> None:
 
 def _stored(choosing: _Choosing) -> Connection | None:
     account = choosing.url, choosing.user
-    return next((one for one, _status in logins() if (one.url, one.login) == account), None)
+    return next((one for one, _status in _logins() if (one.url, one.login) == account), None)
 
 
 def _free_name(url: str) -> str:
@@ -143,42 +174,37 @@ def _free_name(url: str) -> str:
     return next(name for name in (host, *numbered) if name not in taken)
 
 
-def _start(reader: Reader, name: str, password: str) -> None:
-    if not password:
-        raise SettingError(_("Fill in every field."))
+def _start(reader: Reader, name: str, password: str | None) -> None:
+    (connection,) = connections.chosen(Home.at(current().home), [name])
+    if not (password or (connection.entry and connection.entry.read())):
+        raise SettingError(_("Give your Moodle password."))
 
     def keep_names(job: Job) -> None:
-        for course_id, roster in job.result[1].items() if job.succeeded else ():
+        for course_id, roster in job.result.rosters.items() if job.succeeded else ():
             names.forget(account=reader.signed_in.pk, course_id=course_id)
             names.keep(reader, course_id, roster)
 
     _state.job = Job(partial(_sync, current().home, name, password), keep_names)
 
 
-def _sync(home: Path, name: str, password: str) -> tuple[SyncStatus, dict[int, Roster]]:
-    """Sync, and fetch the names by course, which cannot be had later without the password."""
-    own = Warehouse(home)
+def _sync(home: Path, name: str, password: str | None) -> _Synced:
+    """Sync, and fetch the names, which cannot be had later without the password."""
+    own, warned = Warehouse(home), BufferingHandler(1000)
+    warned.setLevel(logging.WARNING)
+    logging.getLogger("coursemine").addHandler(warned)  # the process ends with this job
     (status,) = own.sync(name, password=password)
     (connection,) = connections.chosen(Home.at(home), [name])
-    rosters = {}
-    for course in [] if status.error else own.stored():
-        is_chosen = {course.lms_id, course.short_name} & {*connection.courses}
-        if (
-            course.source == connection.source
-            and course.lms_id
-            and (is_chosen or not connection.courses)
-        ):
-            with suppress(CoursemineError):
-                rosters[course.id] = naming.connected(
-                    replace(connection, password=password), course
-                )
-    return status, rosters
+    rosters: dict[int, Roster] = {}
+    with suppress(CoursemineError):
+        if not status.error:
+            rosters = naming.taught(replace(connection, password=password), own.stored())
+    return _Synced(status, [record.getMessage() for record in warned.buffer], rosters)
 
 
 def _trouble(job: Job) -> str | None:
     if not job.succeeded:
         return str(job.error) if job.error else None
-    status: SyncStatus = job.result[0]
+    status: SyncStatus = job.result.status
     if not (status.error or status.failures or status.courses):
         return _("You no longer teach any of the chosen courses.")
     return status.error or " ".join(status.failures) or None

@@ -10,6 +10,7 @@ from zoneinfo import available_timezones
 
 import polars as pl
 
+from coursemine import meter
 from coursemine.errors import InputError, SettingError
 from coursemine.language import Note, _, later
 from coursemine.sources.platforms.moodle.site import log_table, queries, records
@@ -20,6 +21,8 @@ from coursemine.sources.platforms.moodle.site.server import Server
 COURSES_AT_ONCE = 50
 # About 400 MB. With more, the courses are brought up to date in several rounds.
 EVENTS_AT_ONCE = 16_000_000
+# A changed course takes about as long as so many rows of the log.
+_AS_ROWS = 15_000
 
 _PURGED = later(
     "Moodle had already deleted the oldest part of this course's log, so use is undercounted."
@@ -143,15 +146,27 @@ class _Reading:
         self._harvest, self._users = Harvest(), records.table("users", [])
 
     def changes(self) -> Iterator[Records]:
-        extent, progress, harvest = self._extent, self._progress, self._harvest
+        extent, progress = self._extent, self._progress
+        new_rows = max(extent.bookmark.last_id - extent.start, 0)
+        parts = [(self._log(), new_rows), (self._every_course(), _AS_ROWS * len(self._courses))]
+        for part, _rows in meter.each(parts, lambda part: part[1]):
+            yield from part
+        progress.bookmark = extent.bookmark
+        progress.courses = {str(course): progress.courses[str(course)] for course in self._courses}
+
+    def _log(self) -> Iterator[Records]:
+        """Read the log. Courses come only when it no longer fits into memory."""
+        extent, harvest = self._extent, self._harvest
         for rows in log_table.parcels(self._server, extent.start, extent.bookmark.last_id):
             harvest.add(rows.filter(pl.col("course").is_in(list(self._courses))), extent.is_new)
             if harvest.size >= EVENTS_AT_ONCE:
                 yield from self._changed(sorted(harvest.touched))
                 harvest.start_over()
-        yield from self._changed(sorted(self._courses))
-        progress.bookmark = extent.bookmark
-        progress.courses = {str(course): progress.courses[str(course)] for course in self._courses}
+
+    def _every_course(self) -> Iterator[Records]:
+        for done, course in enumerate(self._changed(sorted(self._courses)), 1):
+            yield course
+            meter.reached(done / len(self._courses))
 
     def _changed(self, courses: list[int]) -> Iterator[Records]:
         progress, harvest = self._progress, self._harvest

@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from coursemine import meter
 from coursemine.language import _
 from coursemine.sources.platforms.moodle.site import records as log
 from coursemine.sources.platforms.moodle.site.records import COLUMNS, ID, with_meanings
@@ -121,8 +122,9 @@ def parcels(server: Server, first: int, last: int) -> Iterator[pl.DataFrame]:
             stop = server.rows(f"SELECT MIN(id) FROM {_TABLE} WHERE id >= {stop}")[0][0] or last + 1
         else:
             yield rows
+        meter.reached(share := (stop - first) / (last + 1 - first))
         if time.monotonic() > told + _SECONDS_BETWEEN_NEWS:
-            share, told = (start - first) / (last + 1 - first), time.monotonic()
+            told = time.monotonic()
             logging.getLogger("coursemine").info(_("Read {share:.0%} of the log.", share=share))
         start = stop
 

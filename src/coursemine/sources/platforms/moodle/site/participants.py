@@ -21,9 +21,6 @@ class Participants:
     def __init__(self, service: Service, course: dict[str, Any]) -> None:
         self._service, self._id = service, course["id"]
         self.users = {user["id"]: user for user in _enrolled(service, self._id)}
-        if not self.users:
-            problem = _("Moodle shows this account no participants, as it is in none of the groups")
-            raise InputError(problem)
         self._roles = {
             user: {role["shortname"] for role in told.get("roles", [])}
             for user, told in self.users.items()

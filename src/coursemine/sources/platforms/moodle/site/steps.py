@@ -1,13 +1,11 @@
-"""How far the fetching of some courses has come.
-
-It is told to the log. Each record has a `fraction` of the whole, from which a bar is drawn.
-"""
+"""The steps of fetching a course, and how far they have come."""
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from coursemine import meter
 from coursemine.language import _
 
 log = logging.getLogger("coursemine")
@@ -18,13 +16,10 @@ Answer = TypeVar("Answer")
 
 
 class Steps:
-    """The steps of one course, which is at `place`, from 0, among `courses`."""
-
-    def __init__(self, name: str, place: int, courses: int) -> None:
-        self._name, self._place, self._courses = name, place, courses
+    def __init__(self, course: str) -> None:
+        self._course = course
         self._costs: dict[object, float] = {}
         self._before = self._cost = 0.0
-        self._text = ""
 
     def plan(self, costs: Mapping[object, float]) -> None:
         """Add steps, each with about the number of calls that take as long."""
@@ -32,8 +27,8 @@ class Steps:
 
     def begin(self, step: object, part: str) -> None:
         self._before, self._cost = self._before + self._cost, self._costs[step]
-        self._text = _("{course}: fetching {part}…", course=self._name, part=part)
-        self._tell(logging.INFO, 0)
+        log.info(_("{course}: fetching {part}…", course=self._course, part=part))
+        self._reached(0)
 
     def each(self, ask: Callable[[Asked], Answer], asked: Sequence[Asked]) -> list[Answer]:
         """Make the calls of the present step, a few at a time."""
@@ -41,9 +36,8 @@ class Steps:
         with ThreadPoolExecutor(CALLS_AT_ONCE) as pool:
             for answer in pool.map(ask, asked):
                 answers.append(answer)
-                self._tell(logging.DEBUG, len(answers) / len(asked))
+                self._reached(len(answers) / len(asked))
         return answers
 
-    def _tell(self, level: int, share: float) -> None:
-        done = (self._before + share * self._cost) / (sum(self._costs.values()) or 1)
-        log.log(level, self._text, extra={"fraction": (self._place + done) / self._courses})
+    def _reached(self, share: float) -> None:
+        meter.reached((self._before + share * self._cost) / (sum(self._costs.values()) or 1))

@@ -1,9 +1,10 @@
 """A teacher's courses through Moodle's web services. No standard function returns the log."""
 
+import logging
 import re
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import chain
@@ -11,6 +12,7 @@ from typing import Any, TypeVar
 
 import polars as pl
 
+from coursemine import meter
 from coursemine.course.model import NO_LOG_IN_SERVICES, NOT_IN_SERVICES, OWN_GROUPS
 from coursemine.errors import InputError
 from coursemine.language import Note, _
@@ -24,6 +26,8 @@ from coursemine.sources.platforms.moodle.site.service import (
     SiteError,
 )
 from coursemine.sources.platforms.moodle.site.steps import Steps
+
+log = logging.getLogger("coursemine")
 
 T = TypeVar("T")
 Tables = dict[str, pl.DataFrame]
@@ -56,25 +60,30 @@ def survey(service: Service) -> tuple[pl.DataFrame, list[tuple[int, str]]]:
 
 
 def taught_courses(service: Service) -> list[dict[str, Any]]:
-    """The account's courses, without those whose reports Moodle says that it may not see."""
+    """The account's courses whose reports it may see, with `is_taught`.
+
+    A token's service may not tell which those are. It is then all of them.
+    """
     own: list[dict[str, Any]] = service.call("core_enrol_get_users_courses", userid=service.user)
     function = "core_course_get_user_administration_options"
     rights = service.if_given(function, courseids=[course["id"] for course in own]) if own else {}
-    closed = {
+    taught = {
         course["id"]
         for course in rights.get("courses", [])
-        if not any(right["name"] == "reports" and right["available"] for right in course["options"])
+        if any(right["name"] == "reports" and right["available"] for right in course["options"])
     }
-    return [course for course in own if course["id"] not in closed]
+    return [c | {"is_taught": bool(rights)} for c in own if c["id"] in taught or not rights]
 
 
-def read_courses(service: Service, wanted: Wanted, fail: Fail) -> Iterator[Records]:
+def read_courses(
+    service: Service, wanted: Wanted, fail: Fail, expected: Collection[str] = ()
+) -> Iterator[Records]:
     """Each wanted course that the token's owner teaches."""
 
     def read(course: dict[str, Any], people: Participants, steps: Steps) -> Records:
         return Course(service, course, people, steps).records()
 
-    return each_course(service, wanted, fail, read)
+    return each_course(service, wanted, fail, read, expected)
 
 
 def each_course(
@@ -82,23 +91,45 @@ def each_course(
     wanted: Wanted,
     fail: Fail,
     read: Callable[[dict[str, Any], Participants, Steps], T],
+    expected: Collection[str] = (),
 ) -> Iterator[T]:
-    """What `read` makes of each wanted course. `fail` is told of one that cannot be read."""
+    """What `read` makes of each wanted course. `fail` is told of one that cannot be read.
+
+    `expected` has the ids or short names of the courses that came before or were asked for.
+    """
     courses = [one for one in taught_courses(service) if wanted(one["id"], one["shortname"])]
-    for place, course in enumerate(courses):
-        name = records.title(course["fullname"])
+    for course in meter.each(courses):
+        lms_id, name = str(course["id"]), records.title(course["fullname"])
+        is_due = course["is_taught"] or lms_id in expected or course["shortname"] in expected
         try:
-            if not (people := Participants(service, course)).is_taught:
+            if not (people := _as_teacher(service, course, is_due=is_due)):
                 continue
-            found = read(course, people, Steps(name, place, len(courses)))
+            found = read(course, people, Steps(name))
         except SiteError:
             raise
         except BrokenAnswerError as error:
-            fail(str(course["id"]), name, InputError(error.call))
+            fail(lms_id, name, InputError(error.call))
         except (InputError, *ODD_DATA) as error:
-            fail(str(course["id"]), name, error)
+            fail(lms_id, name, error)
         else:
             yield found
+
+
+def _as_teacher(service: Service, course: dict[str, Any], *, is_due: bool) -> Participants | None:
+    """The course's people. None if nothing says that the account teaches it."""
+    try:
+        people = Participants(service, course)
+    except RefusalError as refusal:
+        if is_due:
+            raise
+        name = records.title(course["fullname"])
+        log.warning("%s %s", _("“{course}” was passed over.", course=name), refusal)
+        return None
+    if is_due and not people.users:
+        raise InputError(_("Moodle shows this account nobody, as it is in none of the groups"))
+    if is_due and not people.is_taught:
+        raise InputError(_("Moodle lists no teacher's role for this account in the course"))
+    return people if people.is_taught else None
 
 
 class Course:
