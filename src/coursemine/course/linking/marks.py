@@ -16,8 +16,9 @@ BEST_ATTEMPT = later(
     "mark. The quiz may count attempts differently, and the teacher may have changed marks."
 )
 DISAGREEMENT = later(
-    "Files without a date disagree on {count} of the marks for “{name}”, and one was taken. "
-    "Leave out the older file or, if these are different things, rename one column."
+    "Two files disagree on {count} of the marks for “{name}”, and no date says which is newer. "
+    "Only one mark was taken. Leave out the older file or, if these are different things, rename "
+    "one column."
 )
 # Exports made within this time show the same marks, so the most exact of them is taken.
 _ONE_SITTING = timedelta(days=1)
@@ -169,7 +170,10 @@ def _newest_marks(stack: Stack, items: list[Row]) -> pl.DataFrame:
     covered = listed.select("person", "part", "as_of").join(stack["items"], on=["part", "as_of"])
     covered = covered.select("person", "item", "as_of", "fresh")
     marks = newest(stack["marks"], "person", "item", covered=covered)
-    values = marks.group_by("person", "item").agg(pl.col("value").drop_nulls().n_unique())
+    # A table without a date gives way to a gradebook beside it, but may have been a correction.
+    undated = [number for number, part in enumerate(stack.parts) if not part.as_of]
+    rivals = pl.concat([marks, stack["marks"].filter(pl.col("part").is_in(undated), "fresh")])
+    values = rivals.group_by("person", "item").agg(pl.col("value").drop_nulls().n_unique())
     for item, count in values.filter(pl.col("value") > 1).group_by("item").len().rows():
         stack.notes.append(Note(DISAGREEMENT, {"name": items[item]["name"], "count": count}))
     fullest = marks.sort(pl.col("value").is_not_null(), pl.col("label").is_not_null(), "part")
