@@ -272,8 +272,11 @@ def _restored(saved: Mapping[str, Any], run: Sync) -> Progress:
 
 
 def _from_web(change: Change, connection: Connection, run: Sync, wanted: "_Wanted") -> int:
+    before = change.catalogue.get("sync progress", connection.name, [])
     with services_of(connection) as link:
-        found = list(web.read_courses(link, wanted, run.fail))
+        found = list(web.read_courses(link, wanted, run.fail, {*before, *connection.courses}))
+    taught_now = {*run.failures, *(str(course.id) for course in found)}
+    change.catalogue.set("sync progress", connection.name, sorted(taught_now))
     if not found and not run.failures:
         log.warning(_("The token's owner teaches no course that could be read."))
     zone = connection.timezone or change.catalogue.timezone(connection.source)
