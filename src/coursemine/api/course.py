@@ -381,6 +381,7 @@ def result_of(
         list(dict.fromkeys(filter(None, [*notes, *answer.notes]))),
         answer.show,
         answer.survey,
+        answer.opening,
     )
 
 
