@@ -13,7 +13,7 @@ from coursemine import analyses
 from coursemine.analyses.institution.digest import digest
 from coursemine.analyses.institution.tables import Entry, institution
 from coursemine.course.pseudonyms import Pseudonyms
-from tests.made_up import course
+from tests.made_up import by, course, frame
 from tests.readers import MASKED, all_that_is_shown
 
 FEW = range(1, 5)
@@ -101,3 +101,33 @@ def test_a_total_of_one_course_does_not_tell_of_the_few_who_used_only_another_ac
         return across(course(40, used, kind="file"))["kinds"]
 
     assert kinds(1) == kinds(4) != kinds(6)
+
+
+def test_a_report_does_not_give_the_joint_mean_of_two_namesakes(data):
+    """Where the two differ in an activity, its row leaves both out, and the total has both."""
+    folder = data / "moodle/moodle-5.0/formal-basics"
+    both = cm.read(folder / "log.csv", folder / "grades_real.xlsx")
+    exact = by(both.impact(), "label")["Ex3"]
+    assert (
+        exact["marked"] + exact["marked_others"] == by(both.marks(), "item")["Exam"]["marked"] - 2
+    )
+    (impact,) = (one for one in both.document().exhibits if one.key == "impact")
+    shown = {row["label"]: row for row in impact.table.rows.to_dicts()}
+    assert shown["Ex3"]["mean"] == round(shown["Ex3"]["mean"]) != exact["mean"]
+
+
+def test_a_report_does_not_say_how_a_few_did_at_the_first_try():
+    tries = [(n, quiz, 1, n % 2 == 0) for quiz, count in (("A", 4), ("B", 5)) for n in range(count)]
+    quizzes = {
+        "activity": ["A", "B"],
+        "name": ["A", "B"],
+        "tells": [["attempted", "first_try"]] * 2,
+    }
+    one = course(
+        20,
+        activities=pl.DataFrame(quizzes).with_columns(kind=pl.lit("quiz")),
+        attempts=frame(tries, person=int, activity=str, number=int, passed=bool),
+    )
+    assert one.usage().rows["first_try_passed"].sort().to_list() == [2, 3]
+    (shown,) = (exhibit for exhibit in one.document().exhibits if exhibit.key == "first-tries")
+    assert shown.table.rows["label"].to_list() == ["B"]

@@ -40,6 +40,20 @@ def test_a_number_is_erased_in_one_course_only_now_and_later(warehouse, add, lab
     assert students(warehouse) == {"History": 7, "Biology": 8, "Art": 8}
 
 
+@pytest.mark.parametrize("label", ["s{n}", "Student 0{n}", "Kursist-{n}"])
+def test_a_running_code_is_erased_in_one_course_only(warehouse, add, table, label):
+    for course in ("History", "Biology"):
+        add(course, label)
+    with pytest.raises(SettingError, match="fits 2 people"):
+        warehouse.forget(student=label.format(n=3))
+    warehouse.forget(student=label.format(n=3), course="History")
+    for course in ("History", "Art"):
+        add(course, label)
+    late = table("late.csv", "Student,Oral", f"{label.format(n=3)},7")
+    warehouse.import_files(late, course="History")
+    assert students(warehouse) == {"History": 7, "Biology": 8, "Art": 8}
+
+
 def test_the_command_erases_the_student_and_not_the_course(warehouse, add, run):
     add("History")
     add("Biology")
@@ -48,11 +62,12 @@ def test_the_command_erases_the_student_and_not_the_course(warehouse, add, run):
     assert students(warehouse) == {"History": 8, "Biology": 7}
 
 
-def test_a_name_does_not_take_the_same_number_of_another_class_along(warehouse, add):
-    add("History", "{n},Ida Hist{letter}", "Student,Full name")
-    add("Biology")
+@pytest.mark.parametrize("label", ["{n}", "s{n}"])
+def test_a_name_does_not_take_the_same_number_of_another_class_along(warehouse, add, label):
+    add("History", label + ",Ida Hist{letter}", "Student,Full name")
+    add("Biology", label)
     warehouse.forget(student="Ida Histd")
-    add("History")
+    add("History", label)
     assert students(warehouse) == {"History": 7, "Biology": 8}
 
 

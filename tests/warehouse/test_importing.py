@@ -238,3 +238,26 @@ def test_overlapping_pieces_of_a_log_equal_the_whole(tmp_path_factory, table, ev
     for piece in (lines[: cuts[0]], lines[min(cuts[1], len(lines) - 1) :]):
         warehouse.import_files(table("log.csv", "email,activity,time", *piece), course="Logic")
     assert warehouse.sql("SELECT sum(count) FROM events").rows.item() == len(events)
+
+
+@pytest.mark.parametrize("with_log", [False, True])
+def test_a_table_without_a_date_corrects_a_stored_gradebook(warehouse, moodle, table, with_log):
+    def exam():
+        query = "SELECT count(*), count(*) FILTER (mark = 12.25) FROM marks WHERE item = 'Exam'"
+        return warehouse.sql(query).rows.row(0)
+
+    folder = moodle / "moodle-5.0/formal-basics"
+    files = [folder / "grades_real.xlsx", folder / "log.csv"]
+    warehouse.import_files(files[: 1 + with_log], course="Basics")
+    marked, _none = exam()
+    correction = table("corrected.csv", "Email,Exam", "sobrien834@students.example.edu,12.25")
+    warehouse.import_files(correction, course="Basics")
+    assert exam() == (marked, 1)
+    assert not warehouse.import_files(correction, course="Basics")[0].changed
+
+
+def test_a_table_that_gives_way_to_a_gradebook_beside_it_says_so(warehouse, moodle, table):
+    correction = table("corrected.csv", "Email,Exam", "sobrien834@students.example.edu,12.25")
+    files = [moodle / "moodle-5.0/formal-basics/grades_real.xlsx", correction]
+    (imported,) = warehouse.import_files(files, course="Basics")
+    assert any("disagree on 1 of the marks" in note for note in imported.notes)

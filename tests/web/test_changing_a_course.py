@@ -4,6 +4,7 @@ import re
 import shutil
 from dataclasses import replace
 from importlib import import_module
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -176,6 +177,16 @@ def test_an_upload_of_a_stored_course_is_never_counted_twice(site):
     copy = warehouse().find(confirm(other, send(other, site.files()), name="Mine"))
     assert totals(counted_once([copy, site.java, site.basics])).rows.height == 2
     assert "Mine" not in site.client("provider").get("/totals/").text
+
+
+def test_a_renamed_gradebook_of_somebody_elses_course_is_counted_once(site, tmp_path):
+    gradebook = next(file for file in site.files() if file.suffix == ".xlsx")
+    other = site.client(site.account(may_upload=True))
+    address = send(other, [Path(shutil.copy(gradebook, tmp_path / "marks.xlsx"))])
+    assert "Java (simulated)" not in text_of(outcome(other, address))
+    copy = warehouse().find(confirm(other, address, name="Renamed"))
+    assert counted_once([copy, site.java, site.basics]) == [site.java, site.basics]
+    assert counted_once([copy, site.basics]) == [copy, site.basics]
 
 
 def test_the_migration_moves_settings_that_the_warehouse_could_not_reach(art):
