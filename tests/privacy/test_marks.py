@@ -31,16 +31,19 @@ def means_in(made):
 def test_a_teacher_gets_exact_means_and_a_report_rounds_the_one_that_gives_a_few_away():
     made = course(40, {"X": range(20), "Y": range(18), "Z": range(5, 25)}, EXAM)
     assert made.impact().rows["mean"].to_list() == [9.5, 8.5, 14.5]
-    assert means_in(made) == ["9.5", "about 10", "14.5"]
+    assert means_in(made) == ["9.5", "about 10 (7.5 to 12.5)", "14.5"]
 
 
 def test_the_few_in_neither_of_two_activities_are_not_given_away():
-    assert means_in(course(40, {"X": range(20), "Y": range(20, 38)}, EXAM)) == ["9.5", "about 30"]
+    assert means_in(course(40, {"X": range(20), "Y": range(20, 38)}, EXAM)) == [
+        "9.5",
+        "about 30 (27.5 to 32.5)",
+    ]
 
 
 def test_one_mean_is_rounded_where_that_saves_two():
     used = {"X": range(20), "Y": range(17), "Z": range(3, 20)}
-    assert means_in(course(40, used, EXAM)) == ["about 10", "8.0", "11.0"]
+    assert means_in(course(40, used, EXAM)) == ["about 10 (9 to 11)", "8.0", "11.0"]
 
 
 def test_the_mark_of_the_one_who_did_not_use_it_is_never_shown(tmp_path):
@@ -49,7 +52,7 @@ def test_the_mark_of_the_one_who_did_not_use_it_is_never_shown(tmp_path):
 
     row = only(made(17).impact())
     assert (row["mean"], row["mean_others"], row["difference"]) == (1774 / 29, None, None)
-    assert means_in(made(17)) == means_in(made(90)) == ["about 60"]
+    assert means_in(made(17)) == means_in(made(90)) == ["about 60 (57.5 to 62.5)"]
     book = openpyxl.load_workbook(io.BytesIO(made(17).report(tmp_path / "r.xlsx").read_bytes()))
     cells = [cell.value for sheet in book for line in sheet for cell in line]
     assert "about 60" in cells
