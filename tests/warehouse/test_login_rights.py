@@ -44,6 +44,9 @@ def synced(warehouse, site):
 
 def test_they_get_their_groups_figures_and_are_told_so(lms, warehouse):  # noqa: F811
     keep_only(lms, 3, 12)
+    lms.recording.single["mod_forum_get_discussion_posts"]["posts"][0]["author"]["id"] = (
+        9  # Group B
+    )
     expected = synced(warehouse, lms).where("group:Group A")
     warehouse.forget(source="uni")
     limit_to_group_a(lms)
@@ -64,7 +67,10 @@ def test_they_get_their_groups_figures_and_are_told_so(lms, warehouse):  # noqa:
     # The quiz's download lists the other group too.
     others = course.data.people.filter(pl.col("role") != "student")
     assert course.data.attempts.join(others, on="person").is_empty()
-    assert "former" not in course.data.people["role"]
+    assert course.data.posts.join(others, on="person")["role"].sort().to_list() == [
+        "staff",
+        "visitor",
+    ]
 
 
 @pytest.mark.parametrize(
