@@ -35,6 +35,6 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: python -m pip install --constraint constraints.txt ".[test]"
       # These machines lack the reference data and some servers. With CI set, a skip would fail.
-      - run: CI='' python -m pytest -n auto -ra
+      - run: CI='' python -X utf8 -X warn_default_encoding -m pytest -n auto -ra
         env:
           OPENBLAS_NUM_THREADS: "1"

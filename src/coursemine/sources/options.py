@@ -3,8 +3,9 @@
 import codecs
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
+from importlib.resources import files
 from typing import Literal, get_args
-from zoneinfo import ZoneInfo
 
 from coursemine.course.pseudonyms import Pseudonyms
 from coursemine.errors import SettingError
@@ -72,12 +73,15 @@ def _check_choice(option: Parameter, value: str | None, choices: tuple[str, ...]
 
 
 def _check_timezone(name: str | None) -> None:
-    try:
-        if name is not None:
-            ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
+    # ZoneInfo would take europe/berlin where file names ignore capitals, and Polars would not.
+    if name is not None and name not in _zones():
         problem = _("“{name}” is no time zone. Give one such as Europe/Berlin.", name=name)
-        raise SettingError(problem) from None
+        raise SettingError(problem)
+
+
+@cache
+def _zones() -> list[str]:
+    return files("tzdata").joinpath("zones").read_text(encoding="utf-8").split()
 
 
 def _check_encoding(name: str | None) -> None:
