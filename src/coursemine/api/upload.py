@@ -3,6 +3,7 @@
 import logging
 import pickle
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
@@ -16,6 +17,7 @@ from coursemine.api.importing import source_for
 from coursemine.api.settings import Said
 from coursemine.api.understood import Understood, understood
 from coursemine.course.changes import Changes
+from coursemine.course.combine import fingerprint
 from coursemine.course.linking.contradictions import Side, is_copy
 from coursemine.course.linking.membership import by_course
 from coursemine.course.model import CourseData
@@ -25,6 +27,7 @@ from coursemine.errors import InputError, SettingError
 from coursemine.language import _
 from coursemine.warehouse.erasure import retention
 from coursemine.warehouse.erasure.forgotten import Forgotten
+from coursemine.warehouse.ingest.file_names import FileNames
 from coursemine.warehouse.ingest.importing import Import, Wishes, joined, objections
 from coursemine.warehouse.ingest.placing import Candidates
 from coursemine.warehouse.ingest.sites import OWN_UPLOADS, KnownPeople, copies
@@ -65,10 +68,12 @@ class Upload:
             found = source_for(self._store, list(chain(*groups)), pseudonyms)
         if found != self.source:
             return replace(self, source=found, finds_source=False).look()
-        self._leave(pseudonyms, groups)
+        if self.scratch:
+            _keep(self.scratch, self._what_to_read, (pseudonyms.plain, groups))
         stored = self._store.state(target) if target else None
         within = objections(parts, None, pseudonyms)
-        against = [text for text in objections(parts, stored, pseudonyms) if text not in within]
+        everything = objections(parts, stored, pseudonyms) if stored else within
+        against = [text for text in everything if text not in within]
         joining = None if self.apart or against else stored
         data = self._combined(parts, joining, pseudonyms)
         settings = joining.course.settings if joining else Settings()
@@ -97,7 +102,7 @@ class Upload:
         original = None if self.into else self._original(parts, pseudonyms)
         with self._store.change() as change:
             target = self._store.course(self.into) if self.into else None
-            adding = Import(change, pseudonyms, _placed(parts, target), wishes)
+            adding = Import(change, pseudonyms, _placed(parts, target), wishes, self._joined)
             imported = adding.add_to(target, None if target else self.name)
             if imported and original:
                 change.catalogue.save(replace(imported.course, copy_of=original.id))
@@ -129,20 +134,15 @@ class Upload:
             return pseudonyms, [parts]
         return pseudonyms, sorted(map(list, by_course(parts)), key=lambda own: _title(own) or "")
 
-    def _leave(self, pseudonyms: Remembering, groups: Groups) -> None:
-        if self.scratch:
-            with self.scratch.open("wb") as file:
-                pickle.dump((self.source, self.files, self.reading), file)
-                pickle.dump((pseudonyms.plain, groups), file, pickle.HIGHEST_PROTOCOL)
+    @property
+    def _what_to_read(self) -> object:
+        return self.source, self.files, self.reading
 
     def _left(self) -> tuple[Remembering, Groups] | None:
         """What is in the scratch file, unless the teacher has since changed what or how to read."""
-        if not self.scratch:
+        if not (self.scratch and (left := _kept(self.scratch, self._what_to_read))):
             return None
-        with self.scratch.open("rb") as file:
-            if pickle.load(file) != (self.source, self.files, self.reading):
-                return None
-            plain, groups = pickle.load(file)
+        plain, groups = left
         return Remembering(self.source, self._store.pseudonyms(self.source).key, plain), groups
 
     def _chosen(self, groups: Groups) -> list[CourseData]:
@@ -168,11 +168,27 @@ class Upload:
         course = stored.course if stored else None
         with self._store.catalogue() as view:
             forgotten = Forgotten(view, pseudonyms)
-        named = [replace(part, name=_title(parts) or "?") for part in parts]
+        names = FileNames(parts, pseudonyms, _title(parts))
+        named = [replace(names.hidden(part), name=_title(parts) or "?") for part in parts]
         screened = forgotten.screened_together(
             _placed(named, course), course.id if course else 0, stored.data if stored else None
         )
-        return joined(screened, stored, course.settings.timezone if course else None)
+        zone = course.settings.timezone if course else None
+        with names.shown_in_errors():
+            return names.revealed(self._joined(screened, stored, zone))
+
+    def _joined(
+        self, parts: Sequence[CourseData], stored: State | None, zone: str | None
+    ) -> CourseData:
+        """`joined`, which `store` need not repeat if all is as it was for `look`."""
+        if not self.scratch:
+            return joined(parts, stored, zone)
+        given = self.files, self.reading, list(map(fingerprint, parts)), stored and stored.course
+        path = self.scratch.with_name(".joined")
+        data: CourseData | None = _kept(path, given)
+        if not data:
+            _keep(path, given, data := joined(parts, stored, zone))
+        return data
 
     def _alike(self, parts: list[CourseData], pseudonyms: Remembering) -> StoredCourse | None:
         """A course of the uploader's that the files seem to be from, in any source."""
@@ -221,6 +237,20 @@ class Upload:
             if not (has_id and course.lms_id) and any(is_copy(Side.of(p), side) for p in parts):
                 return course
         return None
+
+
+def _keep(path: Path, given: object, made: object) -> None:
+    with path.open("wb") as file:
+        pickle.dump(given, file)
+        pickle.dump(made, file, pickle.HIGHEST_PROTOCOL)
+
+
+def _kept(path: Path, given: object) -> Any:
+    """What `_keep` left there, if it was made of the same."""
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        if pickle.load(file) == given:
+            return pickle.load(file)
+    return None
 
 
 def _knowing(stored: Candidates, parts: list[CourseData]) -> list[int]:

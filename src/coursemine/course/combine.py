@@ -47,15 +47,15 @@ def combine(
     if len(parts) == 1 and not pairs:
         return parts
     with meter.step(_("Working out who is who…")):
-        parts = _distinct(sorted(parts, key=_content_order))
+        parts = _distinct(sorted(parts, key=fingerprint))
         check_one_site(parts)
         place = {part: number for number, part in enumerate(parts)}.__getitem__
         courses = [_merged(sorted(own, key=place), pairs) for own in meter.each(by_course(parts))]
     return sorted(courses, key=lambda c: (c.source, c.name or "", c.lms_id or ""))
 
 
-def _content_order(part: CourseData) -> tuple[object, ...]:
-    """A sort key from a part's content, so that ties go the same way however the parts arrive."""
+def fingerprint(part: CourseData) -> tuple[object, ...]:
+    """A part's content in brief. Sorted by it, ties go the same way however the parts arrive."""
     digests = [getattr(part, name).hash_rows().sum() for name in schema.TABLES]
     return not is_combined(part), _facts(part), digests
 

@@ -37,12 +37,15 @@ class Remembering(Pseudonyms):
     """Pseudonyms that keep in memory what each hash stood for."""
 
     plain: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
+    # A course's files name the same people again and again.
+    _keys: dict[str, str] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def of_each(self, identities: Sequence[str]) -> list[str]:
-        keys = super().of_each(identities)
-        for key, identity in zip(keys, identities, strict=True):
+        new = [identity for identity in dict.fromkeys(identities) if identity not in self._keys]
+        for key, identity in zip(super().of_each(new), new, strict=True):
             self.plain.setdefault(key, identity)
-        return keys
+            self._keys[identity] = key
+        return list(map(self._keys.__getitem__, identities))
 
 
 def one_form(identity: str) -> str:

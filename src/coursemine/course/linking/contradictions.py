@@ -187,12 +187,14 @@ def _compared(one: Side, other: Side) -> tuple[int, int]:
 def _items(side: Side, earlier: list[Side]) -> Iterator[str]:
     """A gradebook none of whose activities the course has, and that lacks all of the course's."""
     own = {title: i["name"] for title, i in side.graded.items() if i["kind"] == "activity"}
+    if not (own and side.data.has_roster):
+        return
     known = {t for other in earlier for t, i in other.graded.items() if i["kind"] == "activity"}
     for activities in (other.data.activities for other in earlier):
         assessed = activities.filter(pl.col("kind").is_in(["quiz", "assignment"]))
         if assessed.height > 1 or known:
             known.update(map(comparable, activities["name"]))
-    if own and known and side.data.has_roster and known.isdisjoint(own):
+    if known and known.isdisjoint(own):
         yield _(
             "{file} has marks for {names}, and for none of the activities in {other}.",
             file=side.title,

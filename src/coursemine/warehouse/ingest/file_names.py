@@ -39,7 +39,8 @@ class FileNames:
         titles = [name for p in parts for name in (p.name, *p.activities["name"], *p.items["name"])]
         titles.append(course)
         self._known = {word for title in titles for word in _WORD.findall((title or "").casefold())}
-        self._aliases = {key for part in parts for key in part.aliases["key"]}
+        self._aliases = {key for part in parts for key in part.aliases["key"].to_list()}
+        self._notes = [note for part in parts for note in part.notes]
 
     def hidden(self, part: CourseData) -> CourseData:
         files = tuple(
@@ -51,6 +52,13 @@ class FileNames:
     def shown(self, text: str) -> str:
         """The text with real file names in place of tags, for messages that are not stored."""
         return _swapped(text, {tag: name for name, tag in self._tags.items()})
+
+    def revealed(self, data: CourseData) -> CourseData:
+        """What was made of hidden parts, with the notes as they were. It must not be stored."""
+        tags = {tag: name for name, tag in self._tags.items()}
+        before = {repr(self._hidden_in(note)): note for note in self._notes}
+        notes = (before.get(repr(note)) or _swapped_in(note, tags) for note in data.notes)
+        return replace(data, notes=tuple(notes))
 
     def notes_of(self, data: CourseData) -> tuple[str, ...]:
         """The course's notes, with the names of this import's files and titles of earlier ones."""
@@ -97,13 +105,7 @@ def with_titles(data: CourseData) -> CourseData:
     """A stored course with its files called as their owner would know them."""
     titles = {one.file: one.title or _described(one) for one in data.files if one.title is not None}
     files = (replace(one, file=titles.get(one.file, one.file), title=None) for one in data.files)
-    notes = (
-        Note(
-            note.template,
-            {k: _swapped(v, titles) if isinstance(v, str) else v for k, v in note.values.items()},
-        )
-        for note in data.notes
-    )
+    notes = (_swapped_in(note, titles) for note in data.notes)
     return replace(data, files=tuple(files), notes=tuple(notes)) if titles else data
 
 
@@ -119,6 +121,11 @@ def _described(account: FileAccount) -> str:
         account.rows_read,
         kind=_(account.kind),
     )
+
+
+def _swapped_in(note: Note, swaps: dict[str, str]) -> Note:
+    values = {k: _swapped(v, swaps) if isinstance(v, str) else v for k, v in note.values.items()}
+    return Note(note.template, values)
 
 
 def _swapped(text: str, swaps: dict[str, str]) -> str:

@@ -110,8 +110,14 @@ class Import:
     """The parts that some files hold, ready to be added within one change."""
 
     def __init__(
-        self, change: Change, pseudonyms: Pseudonyms, parts: Sequence[CourseData], wishes: Wishes
+        self,
+        change: Change,
+        pseudonyms: Pseudonyms,
+        parts: Sequence[CourseData],
+        wishes: Wishes,
+        join: Callable[[Sequence[CourseData], State | None, str | None], CourseData] = joined,
     ) -> None:
+        self._join = join
         self._change, self._pseudonyms, self._wishes = change, pseudonyms, wishes
         self._names = FileNames(parts, pseudonyms, wishes.course_name)
         self._parts = [self._names.hidden(part) for part in parts]
@@ -205,7 +211,7 @@ class Import:
         named = [
             part if part.lms_id else replace(part, name=part.name or name) for part in screened
         ]
-        data = joined(named, stored, course.settings.timezone)
+        data = self._join(named, stored, course.settings.timezone)
         return without_remarks(data, self._pseudonyms, FEWEST_STORED, kept)
 
     def _entry(

@@ -187,6 +187,8 @@ def _without_repeats(rows: pl.DataFrame, names: list[str]) -> pl.DataFrame:
 
     Exports of overlapping groups, pasted together, repeat every row of a student.
     """
+    if not rows.drop(ROW).is_duplicated().any():
+        return rows
     cells = pl.struct(pl.exclude(ROW))
     return rows.filter(cells.is_first_distinct() | ~cells.is_duplicated().all().over(names))
 

@@ -1,0 +1,50 @@
+"""An upload is stored from what was made of it for the confirmation, unless that is outdated."""
+
+import pytest
+from polars.testing import assert_frame_equal
+
+from coursemine import Warehouse
+from coursemine.api import upload as uploading
+from coursemine.course import schema
+
+
+@pytest.fixture
+def upload(tmp_path):
+    rows = [f"person{n}@example.edu,{n}" for n in range(12)]
+    (tmp_path / "Ida Ek.csv").write_text("\n".join(["email,Quiz", *rows]))
+    (tmp_path / "exam.csv").write_text("\n".join(["email,Exam", *rows]))
+    (tmp_path / "Ida Ek's own.csv").write_text("email,Essay\nsomeone@else.example,3\n")
+    files = sorted(tmp_path.glob("*.csv"))
+    return uploading.Upload(
+        home=tmp_path / "home", files=files, source="default", scratch=tmp_path / ".read"
+    )
+
+
+def test_the_files_are_joined_once(downloads, tmp_path, monkeypatch):
+    files, home = sorted(downloads["Java"].iterdir()), tmp_path / "home"
+    upload = uploading.Upload(home=home, files=files, source="default", scratch=tmp_path / ".read")
+    upload.look()
+    with monkeypatch.context() as patch:
+        patch.setattr(uploading, "joined", None)
+        first = upload.store()
+    second = uploading.Upload(home=home, files=files, source="default").store()
+    one, other = (Warehouse(home).course(course.id).data for course in (first, second))
+    for table in schema.TABLES:
+        assert_frame_equal(getattr(one, table), getattr(other, table))
+
+
+def test_the_confirmation_names_files_as_they_are_called(upload):
+    assert any("Ida Ek's own.csv" in note for note in upload.look().notes)
+    stored = upload.store()
+    assert "Ida" not in repr(Warehouse(upload.home).course(stored.id).notes)
+
+
+def test_a_student_who_is_erased_after_the_confirmation_is_not_stored(downloads, tmp_path):
+    files, warehouse = sorted(downloads["Java"].iterdir()), Warehouse(tmp_path / "home")
+    warehouse.import_files(files, source="default")
+    upload = uploading.Upload(
+        home=warehouse.home, files=files, source="default", scratch=tmp_path / ".read"
+    )
+    found = upload.look()
+    warehouse.forget(student=next(p.address for p in found.people if p.counted and p.address))
+    assert upload.store().students == found.students - 1
