@@ -13,7 +13,7 @@ def upload(tmp_path):
     rows = [f"person{n}@example.edu,{n}" for n in range(12)]
     (tmp_path / "Ida Ek.csv").write_text("\n".join(["email,Quiz", *rows]))
     (tmp_path / "exam.csv").write_text("\n".join(["email,Exam", *rows]))
-    (tmp_path / "Ida Ek's own.csv").write_text("email,Essay\nsomeone@else.example,3\n")
+    (tmp_path / "Ida Ek's own.csv").write_text("Name,Essay\nBo Li,3\nCy Wu,4\n")
     files = sorted(tmp_path.glob("*.csv"))
     return uploading.Upload(
         home=tmp_path / "home", files=files, source="default", scratch=tmp_path / ".read"
