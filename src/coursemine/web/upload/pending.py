@@ -1,6 +1,7 @@
 """Uploads between their arrival and their import. Only their files are on the disk."""
 
 import logging
+import os
 import re
 import secrets
 import shutil
@@ -211,7 +212,12 @@ def discard_all() -> None:
 def _save(file: "UploadedFile", folder: Path) -> Path:
     """Save an uploaded file under its own name, which may be all that says which quiz it is."""
     name = re.sub(r'[\x00-\x1f<>:"/\\|?*]', "_", file.name or "").strip(". ")
-    name = name.encode()[-200:].decode(errors="ignore") or "file"
+    # Windows takes paths of up to 259 letters, and keeps some names for devices.
+    room = min(200, max(250 - len(str(folder)), 20)) if os.name == "nt" else 200
+    name = name.encode()[-room:].decode(errors="ignore").lstrip(". ") or "file"
+    name = re.sub(
+        r"(?i)^(aux|con|conin\$|conout\$|nul|prn|(com|lpt)[\d¹²³])(?= *(\.|$))", r"\1_", name
+    )
     path, copies = folder / name, 1
     while path.exists():
         copies += 1
