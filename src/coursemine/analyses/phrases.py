@@ -94,12 +94,16 @@ def students(count: int) -> str:
     return ngettext("{count} student", "{count} students", count)
 
 
+def of_own_groups(cohort: Cohort, who: str) -> str:
+    """These people, with their groups if the platform showed only those."""
+    own = cohort.records.own_groups
+    return _("{students} of {groups}", students=who, groups=own.values["groups"]) if own else who
+
+
 def population(cohort: Cohort) -> str:
     chosen = cohort.selection
     people = ngettext("{count} person", "{count} people", cohort.n)
-    text = people if chosen.everyone else students(cohort.n)
-    if own := cohort.records.own_groups:
-        text = _("{students} of {groups}", students=text, groups=own.values["groups"])
+    text = of_own_groups(cohort, people if chosen.everyone else students(cohort.n))
     if cohort.conditions and cohort.n == 1:
         text = _("{student}, among those who {did}", student=text, did=together(cohort.conditions))
     elif cohort.conditions:

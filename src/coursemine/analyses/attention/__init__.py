@@ -90,7 +90,7 @@ def _answer(cohort: Cohort, against: Cohort | None = None, mark: str | None = No
     rows = _rows(cohort, now)
     unlisted = int((now.worrying & ~now.flagged & _chosen(cohort)).sum())
     earlier = fared_then(now, against, mark) if against else None
-    who = phrases.students(rows.height)
+    who = phrases.of_own_groups(cohort, phrases.students(rows.height))
     if cohort.conditions:
         who = _("{students} who {did}", students=who, did=phrases.together(cohort.conditions))
     day = phrases.day(cohort, now.moment)
