@@ -47,10 +47,16 @@ def threads(cohort: Cohort) -> pl.DataFrame:
     counts = further.group_by(_THREAD).agg(
         replies=pl.len(), answered=by_another.any(), hours_to_reply=wait
     )
+    erased = pl.col("reply_erased").fill_null(False)
     return (
-        first.select(*_THREAD, "person", "time", "by_student")
-        .join(counts, on=_THREAD, how="left")
-        .with_columns(pl.col("replies").fill_null(0), pl.col("answered").fill_null(False))
+        first.join(counts, on=_THREAD, how="left")
+        .select(
+            *_THREAD,
+            *("person", "time", "by_student"),
+            pl.col("replies").fill_null(0) + erased,
+            pl.col("answered").fill_null(False) | erased,
+            pl.when(~erased).then("hours_to_reply"),
+        )
         .sort("activity", "time", "thread")
     )
 
