@@ -56,8 +56,7 @@ def by_activity(cohort: Cohort) -> pl.DataFrame:
             .median(),
         )
     )
-    names = {one.row: one.label for one in cohort.records.activities.entries}
-    name = pl.col("activity").replace_strict(names, default=None, return_dtype=pl.String)
+    name = cohort.records.activities.labels("activity")
     return counts.sort("due", "activity").with_columns(name, row="activity")
 
 

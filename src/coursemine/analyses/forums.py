@@ -83,8 +83,7 @@ def _shows_staff(cohort: Cohort) -> bool:
 
 def _named(cohort: Cohort, rows: pl.DataFrame) -> pl.DataFrame:
     """The rows with their forum's name in place of its number."""
-    names = {forum.row: forum.label for forum in cohort.records.activities.entries}
-    forum = pl.col("activity").replace_strict(names, default=None, return_dtype=pl.String)
+    forum = cohort.records.activities.labels("activity")
     return rows.select(forum.alias("forum"), pl.exclude("activity"))
 
 

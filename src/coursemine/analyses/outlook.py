@@ -9,7 +9,7 @@ import polars as pl
 
 from coursemine.analyses import phrases
 from coursemine.analyses.analysis import Analysis, Answer, mark_setting, table
-from coursemine.analyses.compare import matching_series
+from coursemine.analyses.compare.rows import matching_series
 from coursemine.cohort.cohort import Cohort
 from coursemine.cohort.items import activity_item
 from coursemine.cohort.outcomes import Outcome, require_outcome

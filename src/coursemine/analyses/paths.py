@@ -19,7 +19,7 @@ from coursemine.privacy.counts import AT_LEAST, at_least, masked_columns, rounde
 from coursemine.render import formats
 from coursemine.render.charts.bars import bars
 from coursemine.render.charts.base import MOST_ROWS
-from coursemine.render.charts.dots import arcs
+from coursemine.render.charts.networks import arcs
 from coursemine.render.document import Exhibit, Table, captioned
 
 LONGEST_PATH = 12

@@ -38,13 +38,12 @@ class Timeline:
 @once
 def timeline(cohort: Cohort) -> Timeline:
     uses = weekly_uses(cohort)
-    labels = {activity.row: activity.label for activity in cohort.records.activities.entries}
     activity_weeks = (
         uses.drop_nulls("activity")
         .group_by("activity", "week")
         .agg(**TOTALS)
         .sort("activity", "week")
-        .with_columns(pl.col("activity").replace_strict(labels, return_dtype=pl.String))
+        .with_columns(cohort.records.activities.labels("activity"))
         .collect()
     )
     busy = weeks(cohort).filter("in_term", BUSY)

@@ -116,6 +116,11 @@ class Catalogue(Generic[N]):
             return found
         raise unknown(text, [entry.label for entry in self.entries])
 
+    def labels(self, column: str) -> pl.Expr:
+        """The labels for a column of row numbers."""
+        known = {entry.row: entry.label for entry in self.entries}
+        return pl.col(column).replace_strict(known, default=None, return_dtype=pl.String)
+
     def matching(self, pattern: str) -> list[N]:
         if fold(pattern) in self._by_folded:
             return self._by_folded[fold(pattern)]

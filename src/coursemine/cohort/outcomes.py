@@ -31,6 +31,7 @@ _ASSESSED = ("quiz", "assignment")
 _WORK = re.compile(
     r"submi[st]|homework|assignment|quiz|essay|abgabe|hausaufgabe|entrega|devoir|rendu"
 )
+_EXERCISE = re.compile(r"\d|test|\blab|pro[jy]e[ck]t|exerci|ejercicio|übung|report|particip")
 _ABOUT_WORK = re.compile(r"\b(view|watch|read\b)|solution|feedback|lösung|soluci|corrig")
 
 
@@ -172,6 +173,17 @@ def choose_outcome(cohort: Cohort, mark: str | None) -> Outcome | None:
         return None
     graded = None if condition.activity else records.graded.find(condition.name)
     return Outcome(condition.text, condition.values * 100, graded, condition)
+
+
+def is_a_mark(cohort: Cohort, item: Graded) -> bool:
+    """Whether a number is a mark. In a plain table, it may as well be an age or a distance."""
+    shown_as = cohort.data.items.filter(item=item.row)["display"].item()
+    signs = item.activity, item.lms_id, item.maximum, item.pass_mark, shown_as
+    patterns = _MARK, _EXAM, _FINAL, _MIDTERM, RESIT, _WORK, _EXERCISE
+    return item.kind != "count" and (
+        any(sign is not None for sign in signs)
+        or any(pattern.search(item.name.casefold()) for pattern in patterns)
+    )
 
 
 def is_examined(cohort: Cohort) -> bool:

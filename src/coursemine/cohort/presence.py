@@ -10,13 +10,13 @@ import numpy as np
 import polars as pl
 
 from coursemine.cohort.cohort import Cohort, once
+from coursemine.cohort.days import DAY_MS
 from coursemine.cohort.items import Item
 from coursemine.cohort.records import Mask, Values, signs_of
 from coursemine.course.schema import DAY_ZERO, OWN_USE
 
-_DAY_MS = 86_400_000
 # Days since a Monday, so that dividing by seven gives the week.
-DAY = (pl.col("time") - DAY_ZERO).dt.total_milliseconds() / _DAY_MS
+DAY = (pl.col("time") - DAY_ZERO).dt.total_milliseconds() / DAY_MS
 
 
 def monday(week: float) -> date:

@@ -13,6 +13,7 @@ import numpy as np
 from coursemine.cohort.cohort import Cohort, once
 from coursemine.cohort.days import Whole, clicks, in_days, moment_of
 from coursemine.cohort.names import Graded
+from coursemine.cohort.outcomes import is_a_mark
 from coursemine.cohort.records import Mask, Values
 from coursemine.cohort.replay import known_at, withdrawn
 from coursemine.cohort.weeks import teaching_span
@@ -257,7 +258,8 @@ class Standing:
         for item in records.graded.entries:
             values = np.where(self.members, records.marks(item), np.nan)
             given = values[~np.isnan(values)]
-            if item.kind in ("activity", "manual") and len(given) >= _FEWEST_MARKS:
+            is_own = item.kind in ("activity", "manual") and is_a_mark(self.cohort, item)
+            if is_own and len(given) >= _FEWEST_MARKS:
                 middle = float(np.median(given))
                 limit = _LOW_MARK * middle if item.pass_mark is None else item.pass_mark
                 below = np.searchsorted(np.sort(given), values) < _LOWEST * len(given)

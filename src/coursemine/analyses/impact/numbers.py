@@ -15,7 +15,7 @@ from coursemine.analyses.statistics import slope
 from coursemine.cohort.cohort import Cohort, once
 from coursemine.cohort.items import comparison_item
 from coursemine.cohort.names import Graded, quote
-from coursemine.cohort.outcomes import Outcome
+from coursemine.cohort.outcomes import Outcome, is_a_mark
 from coursemine.cohort.presence import presence
 from coursemine.cohort.restating import parts_of
 from coursemine.course.names import RESIT
@@ -137,8 +137,7 @@ def _tell(cohort: Cohort, finding: Finding) -> Told:
         low=low.span,
         correlation=formats.number(facts["correlation"], 2),
     )
-    is_a_mark = cohort.records.graded.get(facts["number"]).kind != "count"
-    if outcome.is_for_the_course and is_a_mark:
+    if outcome.is_for_the_course and is_a_mark(cohort, cohort.records.graded.get(facts["number"])):
         counts = _("If {name} counts towards the result, part of this is built in.", name=name)
         sentence = formats.sentences(sentence, counts)
     action = _(

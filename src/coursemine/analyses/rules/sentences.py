@@ -14,7 +14,8 @@ from coursemine.language import _, ngettext
 from coursemine.mining.measures import COUNTS, with_measures
 from coursemine.render import formats
 from coursemine.render.charts.bars import heat_map
-from coursemine.render.charts.dots import cosine_and_lift, ring
+from coursemine.render.charts.dots import cosine_and_lift
+from coursemine.render.charts.networks import ring
 from coursemine.render.document import Exhibit, Table
 from coursemine.render.words import word
 
