@@ -187,7 +187,7 @@ class Sync:
         data: CourseData = snapshot
         if downloads:
             known = joined(downloads, stored, course.settings.timezone)
-            data = _updated(_without_dates_and_posts(known, snapshot), snapshot)
+            data = _updated(_without_extensions_and_posts(known, snapshot), snapshot)
         elif before:
             zone = before.timezone or course.settings.timezone
             kept = replace(before, timezone=zone)
@@ -277,7 +277,7 @@ def _updated(stored: CourseData, snapshot: Snapshot) -> CourseData:
     return data
 
 
-def _without_dates_and_posts(stored: CourseData, snapshot: Snapshot) -> CourseData:
+def _without_extensions_and_posts(stored: CourseData, snapshot: Snapshot) -> CourseData:
     """The course without what a snapshot that comes with downloads has in full."""
 
     def among(activities: pl.DataFrame) -> pl.Expr:
@@ -288,7 +288,6 @@ def _without_dates_and_posts(stored: CourseData, snapshot: Snapshot) -> CourseDa
     forums = among(snapshot.activities.filter(pl.col("tells").list.contains("posted")))
     return replace(
         stored,
-        activities=stored.activities.with_columns(pl.when(~known).then("due")),
         extensions=stored.extensions.filter(~known),
         posts=stored.posts.filter(~forums),
     )
