@@ -6,10 +6,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from requests import Session
 from requests.adapters import HTTPAdapter
 from requests.utils import DEFAULT_CA_BUNDLE_PATH
 
 from coursemine.language import _, later
+from coursemine.version import VERSION
 
 _UNKNOWN_AUTHORITY = later(
     "The certificate of {server} is from an authority that this computer does not trust. Add that "
@@ -40,6 +42,14 @@ class SystemTrust(HTTPAdapter):
         bundle = verify if isinstance(verify, str) else DEFAULT_CA_BUNDLE_PATH
         self._context = self._context or _context(bundle)
         return host, {**pool, "ssl_context": self._context}
+
+    def protect(self, session: Session) -> None:
+        """Make this the session's only transport, and have it call us by our name."""
+        session.adapters.clear()
+        session.mount("", self)
+        session.headers["User-Agent"] = f"coursemine/{VERSION}"
+        # Otherwise a .netrc file's password would be sent along, or replace a token.
+        session.auth = lambda request: request
 
     def cert_verify(self, *_args: Any) -> None:
         """The context has the authorities. requests would read them for every connection."""

@@ -25,8 +25,9 @@ _KIND = later("roster service")
 _SAME_CLASS = 0.5
 
 
-def course_with(courses: list[StoredCourse], source: str, lms_id: str) -> StoredCourse | None:
-    found = [course for course in courses if (course.source, course.lms_id) == (source, lms_id)]
+def course_with(home: Path, source: str, lms_id: str) -> StoredCourse | None:
+    with Store(Home.at(home)).catalogue() as view:
+        found = [course for course in view.courses(source) if course.lms_id == lms_id]
     return latest_last(found)[-1] if found else None
 
 
@@ -49,7 +50,7 @@ class LmsUpload(Upload):
                 course=self.title,
             )
             raise InputError(problem)
-        if self.lms_id and course_with(self._store.courses(), self.source, self.lms_id):
+        if self.lms_id and course_with(self.home, self.source, self.lms_id):
             raise InputError(
                 _("This course has got data in the meantime. Open it again from the platform.")
             )

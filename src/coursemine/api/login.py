@@ -1,6 +1,5 @@
 """A teacher's own Moodle login as a connection. Its password is in memory or the key ring."""
 
-import ipaddress
 import logging
 import os
 import re
@@ -8,9 +7,8 @@ import secrets
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from urllib.parse import urlsplit
 
-from coursemine import key_ring
+from coursemine import addresses, key_ring
 from coursemine.errors import SettingError
 from coursemine.language import _
 from coursemine.sources.platforms.moodle.site import web
@@ -27,29 +25,15 @@ Ask = Callable[[Connection], str]
 def site_address(typed: str) -> str:
     """The address of Moodle's front page, from that of any of its usual pages."""
     typed = typed.strip()
-    try:
-        parts = urlsplit(typed if "://" in typed else f"https://{typed}")
-        parts.port  # noqa: B018 (a port that is no number raises here)
-    except ValueError:
-        parts = urlsplit("")
-    # Libraries disagree on where the host is in an address with these signs.
-    if (
-        not parts.hostname
-        or parts.scheme not in ("https", "http")
-        or set(parts.netloc) & set("@\\ ")
-    ):
+    if not (parts := addresses.web_parts(typed if "://" in typed else f"https://{typed}")):
         problem = _("Give the address of your Moodle, such as https://moodle.example.edu.")
         raise SettingError(problem)
-    if parts.scheme == "http" and not is_local(parts.hostname):
+    if not addresses.is_safe(parts):
         raise SettingError(_("Over http, others could read your password. Use https."))
-    place = parts.netloc.lower().removesuffix(":443" if parts.scheme == "https" else ":80")
-    return f"{parts.scheme}://{place}{_PAGE.sub('', parts.path).rstrip('/')}"
+    return addresses.origin(parts) + _PAGE.sub("", parts.path).rstrip("/")
 
 
-def is_local(host: str) -> bool:
-    with suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host == "localhost"
+is_local = addresses.is_loopback
 
 
 def with_passwords(chosen: Sequence[Connection], password: str | Ask | None) -> list[Connection]:

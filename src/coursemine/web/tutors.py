@@ -22,9 +22,11 @@ def is_limited(reader: Reader, opened: OpenCourse) -> bool:
 
 def own_students(reader: Reader, opened: OpenCourse) -> list[str]:
     """The conditions for lists of single students. A tutor's hold only their own groups."""
-    if not is_limited(reader, opened) or opened.course.data.groups["group"].n_unique() < 2:
+    if not is_limited(reader, opened):
         return []
     if not (own := _own_groups(reader, opened)["group"].sort().to_list()):
+        if opened.course.data.groups["group"].n_unique() < 2:  # as in a tutor's own downloads
+            return []
         problem = _(
             "A tutor sees the single students of their own groups, and this course's data has you "
             "in none. Ask the course's teacher."

@@ -1,6 +1,8 @@
 """Roles that a platform gives. Each lasts 12 hours, or until the platform says otherwise."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
@@ -17,6 +19,7 @@ from coursemine.errors import SettingError
 from coursemine.language import _
 from coursemine.warehouse.storage.catalogue import StoredCourse
 from coursemine.web.accounts import LOCKED
+from coursemine.web.config import current
 from coursemine.web.courses.opened import OpenCourse, warehouse
 from coursemine.web.lti import claims as read
 from coursemine.web.lti.claims import CLAIM, Claims
@@ -34,33 +37,47 @@ def account_name(platform: Platform, subject: str) -> str:
 
 
 def course_of(context: Context) -> StoredCourse | None:
-    stored, source = warehouse().stored(), context.platform.source
-    uploaded = next((c for c in stored if (c.id, c.source) == (context.course_id, source)), None)
-    return (course_with(stored, source, context.lms_id) if context.lms_id else None) or uploaded
+    source = context.platform.source
+    if context.lms_id and (course := course_with(current().home, source, context.lms_id)):
+        return course
+    with suppress(SettingError):  # it may have been deleted
+        if context.course_id and (course := warehouse().find(context.course_id)).source == source:
+            return course
+    return None
 
 
-def admit(platform: Platform, claims: Claims) -> tuple[Account, Context, set[str]]:
+@dataclass(frozen=True)
+class Admitted:
+    account: Account
+    context: Context
+    course: StoredCourse | None
+    roles: set[str]
+    is_in_data: bool  # as a student or a tutor
+
+
+def admit(platform: Platform, claims: Claims) -> Admitted:
     """Give the person exactly the roles that this launch names in its course."""
     context = _context(platform, claims)
     names, course = _roles(context, claims), course_of(context)
     keys = _own_keys(platform, claims, course) if course and names & {STUDENT, TUTOR} else ""
     with transaction.atomic():
-        account, _new = Account.objects.select_for_update().get_or_create(
+        account, is_new = Account.objects.select_for_update().get_or_create(
             username=account_name(platform, claims["sub"]),
             defaults={"password": make_password(None)},
         )
         if not account.is_active:
             raise SettingError(_(LOCKED))
-        revoke(_same_course(context).filter(account=account).exclude(name__in=names))
+        held = [] if is_new else list(_same_course(context).filter(account=account))
+        if ended := [grant.pk for grant in held if grant.name not in names]:
+            revoke(Grant.objects.filter(pk__in=ended))
+        own = {grant.name: grant for grant in held if grant.context_id == context.pk}
         for name in names:
-            grant, _new = Grant.objects.update_or_create(
-                account=account,
-                context=context,
-                name=name,
-                defaults={"until": timezone.now() + LASTS},
-            )
+            grant = own.get(name) or Grant(account=account, context=context, name=name)
+            grant.until = timezone.now() + LASTS
+            # A role that rests on the last roster ends when the next one lacks it.
+            grant.listed |= name == TEACHER and account.username in (editors_of(context) or ())
             _give_role(grant, course, keys if name in (STUDENT, TUTOR) else "")
-    return account, context, names
+    return Admitted(account, context, course, names, bool(keys))
 
 
 @transaction.atomic
@@ -149,7 +166,7 @@ def _promote(context: Context, editors: set[str]) -> None:
                 account=tutor.account,
                 context=context,
                 name=TEACHER,
-                defaults={"until": tutor.until},
+                defaults={"until": tutor.until, "listed": True},
             )
             _give_role(grant, course, "")
         revoke(tutors)
@@ -157,16 +174,18 @@ def _promote(context: Context, editors: set[str]) -> None:
 
 def _context(platform: Platform, claims: Claims) -> Context:
     key, title, label = (read.text(claims, f"{CLAIM}context", f) for f in ("id", "title", "label"))
-    context, _new = Context.objects.update_or_create(
-        platform=platform,
-        deployment=claims[f"{CLAIM}deployment_id"],
-        key=key,
-        defaults={
-            "title": (title or label or key)[:200],
-            "lms_id": read.course_id(platform.kind, claims),
-            "roster_url": read.roster_url(claims),
-        },
+    said = {
+        "title": (title or label or key)[:200],
+        "lms_id": read.course_id(platform.kind, claims),
+        "roster_url": read.roster_url(claims),
+    }
+    context, _new = Context.objects.get_or_create(
+        platform=platform, deployment=claims[f"{CLAIM}deployment_id"], key=key, defaults=said
     )
+    context.platform = platform
+    if any(getattr(context, field) != value for field, value in said.items()):
+        vars(context).update(said)
+        context.save(update_fields=list(said))
     return context
 
 
@@ -179,28 +198,34 @@ def _same_course(context: Context) -> QuerySet[Grant]:
 
 
 def _give_role(grant: Grant, course: StoredCourse | None, keys: str) -> None:
-    before, grant.role = grant.role, None
+    """Save the grant, with its role if the course has data."""
+    before, grant.role = grant.role_id, None
     if course and (keys or grant.name != STUDENT):
-        role, new = Role.objects.get_or_create(
-            account=grant.account, name=grant.name, course_id=course.id
+        role, is_new = Role.objects.get_or_create(
+            account_id=grant.account_id,
+            name=grant.name,
+            course_id=course.id,
+            defaults={"student_keys": keys},
         )
         # One that an administrator gave stays theirs.
-        if new or Grant.objects.filter(role=role).exists():
-            Role.objects.filter(pk=role.pk).update(student_keys=keys)
+        if is_new or role.pk == before or Grant.objects.filter(role=role).exists():
+            if role.student_keys != keys:
+                Role.objects.filter(pk=role.pk).update(student_keys=keys)
             grant.role = role
     grant.save()
-    if before and before != grant.role:
-        Role.objects.filter(pk=before.pk, grants=None).delete()
+    if before and before != grant.role_id:
+        Role.objects.filter(pk=before, grants=None).delete()
 
 
 def _own_keys(platform: Platform, claims: Claims, course: StoredCourse) -> str:
     """The first of the person's keys that is in the course's data, or "" if none is."""
     pseudonyms, data = warehouse().pseudonyms(course.source), OpenCourse.of(course.id).course.data
     keys = [student_key(pseudonyms, *pair) for pair in read.identities(platform.kind, claims)]
-    found = [(key, person) for key in keys if (person := person_with(data, [key])) is not None]
-    if not found:
-        return ""
-    key, person = found[0]
-    # An address can pass to someone else. A record under another id is not theirs.
-    has_other_id = not data.aliases.filter(person=person, kind="id").is_empty()
-    return "" if has_other_id and keys[0].startswith("id:") and key != keys[0] else key
+    for key in keys:
+        if (person := person_with(data, [key])) is not None:
+            # An address can pass to someone else. A record under another id is not theirs.
+            is_doubtful = key != keys[0] and keys[0].startswith("id:")
+            return (
+                "" if is_doubtful and data.aliases.filter(person=person, kind="id").height else key
+            )
+    return ""

@@ -67,6 +67,9 @@ class Grant(models.Model):
     role = models.ForeignKey(Role, models.SET_NULL, null=True, related_name="grants")
     # The roster service has shown this role. Some roles never appear there, such as a manager's.
     listed = models.BooleanField(default=False)
+    account_id: int
+    context_id: int
+    role_id: int | None
 
     class Meta:
         constraints = (

@@ -13,8 +13,8 @@ from django.views.decorators.http import require_GET, require_POST
 from coursemine.errors import CoursemineError, SettingError
 from coursemine.language import _
 from coursemine.web.lti import grants, registration
-from coursemine.web.lti.models import MOODLE, Context
-from coursemine.web.models import DESIGNER, TEACHER, TUTOR, Account
+from coursemine.web.lti.models import MOODLE
+from coursemine.web.models import DESIGNER, TEACHER, TUTOR
 from coursemine.web.pages import page, told
 from coursemine.web.policy import Reader, Request
 from coursemine.web.sso import require_extra
@@ -63,11 +63,12 @@ def login(request: Request) -> HttpResponse:
 def launch(request: Request) -> HttpResponse:
     from coursemine.web.lti import handshake, roster
 
-    account, context, roles = grants.admit(*handshake.checked(request))
-    if context.roster_url:
-        roster.refresh_soon(context, wait=TUTOR in roles and context.platform.kind == MOODLE)
-    response = HttpResponseRedirect(_first_page(account, context, roles), status=303)
-    auth.login(request, account)
+    admitted = grants.admit(*handshake.checked(request))
+    if (context := admitted.context).roster_url:
+        is_unsure = TUTOR in admitted.roles and context.platform.kind == MOODLE
+        roster.refresh_soon(context, wait=is_unsure)
+    response = HttpResponseRedirect(_first_page(admitted), status=303)
+    auth.login(request, admitted.account)
     handshake.drop_state(request, response)
     return response
 
@@ -90,17 +91,17 @@ def register(request: Request, token: str) -> HttpResponse:
     return _framed(request, "lti/registered.html", platform=platform)
 
 
-def _first_page(account: Account, context: Context, roles: set[str]) -> str:
+def _first_page(admitted: grants.Admitted) -> str:
+    course, roles = admitted.course, admitted.roles
     if not roles:
         raise SettingError(_("Your role in this course opens nothing in coursemine."))
-    course = grants.course_of(context)
     if course and roles & {TEACHER, TUTOR}:
         return reverse("course", args=[course.id, "findings"])
     if course and DESIGNER in roles:
         return reverse("use", args=[course.id, "usage"])
-    if course and Reader(account).may("progress", course.id):
+    if course and (admitted.is_in_data or Reader(admitted.account).may("progress", course.id)):
         return reverse("progress", args=[course.id])
-    return reverse("lti-course", args=[context.pk])
+    return reverse("lti-course", args=[admitted.context.pk])
 
 
 def _framed(request: Request, template: str, status: int = 200, **context: Any) -> HttpResponse:

@@ -3,16 +3,15 @@
 import time
 from collections.abc import Iterable
 from typing import Any
-from urllib.parse import urlsplit
 
 import requests
 from urllib3.exceptions import HTTPError
 
+from coursemine.addresses import is_safe, web_parts
+from coursemine.addresses import origin as origin_of
 from coursemine.errors import CoursemineError, SettingError
 from coursemine.language import _
 from coursemine.trust import SystemTrust, certificate_problem
-from coursemine.version import VERSION
-from coursemine.web.config import is_loopback
 
 SECONDS = 10.0
 MOST_BYTES = 64 << 20
@@ -32,14 +31,6 @@ class Guard(SystemTrust):
     def __init__(self, addresses: Iterable[str]) -> None:
         super().__init__()
         self._origins = set(map(origin, addresses))
-
-    def protect(self, session: requests.Session) -> None:
-        """Make this the session's only transport."""
-        session.adapters.clear()
-        session.mount("", self)
-        session.headers["User-Agent"] = f"coursemine/{VERSION}"
-        # Otherwise a .netrc file's password would replace the token.
-        session.auth = lambda request: request
 
     def check(self, address: object) -> str:
         """The address's origin. Raises unless that is one of the allowed."""
@@ -92,27 +83,16 @@ class Outgoing(requests.Session):
 
 def origin(address: object) -> str:
     """The scheme, host and port of an address. Refuses plain http, except to this machine."""
-    try:
-        parts = urlsplit(address if isinstance(address, str) else "")
-        host, port = parts.hostname or "", parts.port
-    except ValueError:
-        raise _not_an_address(address) from None
-    safe = parts.scheme == "https" or (parts.scheme == "http" and is_loopback(host))
-    # Libraries disagree on where the host is in an address with these signs.
-    if not (host and safe) or any(sign in parts.netloc for sign in "@\\ "):
-        raise _not_an_address(address)
-    usual = port in (None, 443 if parts.scheme == "https" else 80)
-    return f"{parts.scheme}://{f'[{host}]' if ':' in host else host}{'' if usual else f':{port}'}"
+    parts = web_parts(address) if isinstance(address, str) else None
+    if not (parts and is_safe(parts)):
+        raise SettingError(
+            _("“{text}” is not a full address that starts with https://.", text=str(address)[:200])
+        )
+    return origin_of(parts)
 
 
 def not_understood(address: str) -> RemoteError:
     return RemoteError(_("The answer of {server} was not understood.", server=origin(address)))
-
-
-def _not_an_address(address: object) -> SettingError:
-    return SettingError(
-        _("“{text}” is not a full address that starts with https://.", text=str(address)[:200])
-    )
 
 
 def _body(raw: Any) -> bytes:

@@ -35,7 +35,7 @@ _COURSE_FILES = {
     "moodle_backup.xml": ("information", "activity", "setting"),
     "users.xml": ("user",),
     "roles.xml": ("role",),
-    "groups.xml": ("group", "group_member"),
+    "groups.xml": ("group", "group_member", "grouping", "grouping_group"),
     "questions.xml": ("question",),
     "scales.xml": ("scale",),
     "gradebook.xml": ("grade_category", "grade_item", "grade_grade"),
@@ -55,6 +55,7 @@ _USER_DATA = {
 }
 _HOLDERS = {
     "group_member": "group",
+    "grouping_group": "grouping",
     "grade_grade": "grade_item",
     "enrolment": "enrol",
     "post": "discussion",

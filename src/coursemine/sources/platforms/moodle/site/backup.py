@@ -13,7 +13,6 @@ from coursemine.sources.formats.file import File, damaged
 from coursemine.sources.options import ReadOptions
 from coursemine.sources.platforms.moodle.events import STAFF_ONLY
 from coursemine.sources.platforms.moodle.site import archive, records
-from coursemine.sources.platforms.moodle.site import records as log
 from coursemine.sources.platforms.moodle.site.archive import Archive, Record
 from coursemine.sources.platforms.moodle.site.records import Records, table, uses, with_meanings
 from coursemine.sources.platforms.moodle.site.snapshot import snapshot
@@ -37,7 +36,7 @@ def read(file: File, options: ReadOptions) -> list[CourseData]:
     except (KeyError, ValueError, TypeError) as error:
         raise damaged(file.name) from error
     data = snapshot(course, options.pseudonyms, options.timezone)
-    left_out = log.left_out(rows)
+    left_out = records.left_out(rows)
     first, last = data.events.select(first=pl.min("time"), last=pl.max("time")).row(0)
     used = rows.height - sum(left_out.values())
     account = FileAccount(
@@ -133,7 +132,9 @@ class _Backup:
             )
 
     def _groups(self) -> Iterator[Sequence[Any]]:
-        names = {group["id"]: group["name"] for group in self._content["group"]}
+        names = {
+            group["id"]: records.title(group["name"] or "") for group in self._content["group"]
+        }
         for member in self._content["group_member"]:
             yield _number(member, "userid"), names[member["holder"]], _number(member, "holder")
 
@@ -159,9 +160,12 @@ class _Backup:
             )
 
     def _audiences(self) -> Iterator[Sequence[Any]]:
-        # A backup may have been made without its groups.
-        for module in self._content["module"] if self._content["group"] else []:
-            for group in records.audience(module.get("availability")):
+        pairs = (_numbers(one, "holder", "groupid") for one in self._content["grouping_group"])
+        groupings = records.by_first(pairs)
+        for module in self._content["module"]:
+            groups = records.audience(module.get("availability"), groupings)
+            # A backup may have been made without its groups.
+            for group in [None] if groups and not self._content["group"] else groups:
                 yield _number(module, "id"), group
 
     def _overrides(self) -> Iterator[Sequence[Any]]:

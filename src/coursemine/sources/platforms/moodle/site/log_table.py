@@ -17,7 +17,7 @@ import polars as pl
 
 from coursemine import meter
 from coursemine.language import _
-from coursemine.sources.platforms.moodle.site import records as log
+from coursemine.sources.platforms.moodle.site import records
 from coursemine.sources.platforms.moodle.site.records import COLUMNS, ID, with_meanings
 from coursemine.sources.platforms.moodle.site.server import PARCEL_ROWS, Columns, Server, among
 
@@ -73,11 +73,11 @@ class Harvest:
 
     def add(self, rows: pl.DataFrame, is_new: pl.Expr | bool) -> None:
         read = with_meanings(rows).lazy()
-        touched = log.uses(read.filter(is_new), "course").select("course").unique()
+        touched = records.uses(read.filter(is_new), "course").select("course").unique()
         named = read.filter(pl.col("eventname").is_in(_NAMING)).select("objectid", "id").sort("id")
         typed = read.select("cmid", "type").drop_nulls().unique()
         uses, types, names, courses = pl.collect_all(
-            [log.uses(read, "course"), typed, named, touched]
+            [records.uses(read, "course"), typed, named, touched]
         )
         self.touched.update(courses["course"])
         self.uses.append(uses.rechunk())
@@ -91,7 +91,7 @@ class Harvest:
 
     def of(self, courses: Iterable[int]) -> pl.DataFrame:
         nothing = pl.DataFrame(schema={name: dtype for name, (_value, dtype) in _COLUMNS.items()})
-        uses = pl.concat([log.uses(with_meanings(nothing), "course"), *self.uses])
+        uses = pl.concat([records.uses(with_meanings(nothing), "course"), *self.uses])
         return uses.filter(pl.col("course").is_in(list(courses)))
 
 

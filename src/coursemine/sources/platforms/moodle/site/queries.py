@@ -34,7 +34,7 @@ class Batch:
     def __init__(self, server: Server, courses: Iterable[int], now: int) -> None:
         self._server, self._among, self._now = server, among(courses), now
         self._module_of: dict[tuple[Any, ...], int] = {}  # by type and instance
-        self._audiences: list[tuple[int, int, int]] = []
+        self._audiences: list[tuple[int, int, int | None]] = []
 
     def read(self, student_roles: Iterable[int]) -> dict[str, pl.DataFrame]:
         with self._server.moment():
@@ -106,11 +106,21 @@ class Batch:
         enrolled = ((course, user, is_active(*terms), made) for course, user, made, *terms in rows)
         return _frame("enrolments", enrolled)
 
-    def _groups(self) -> list[Any]:
-        return self._server.rows(
+    def _groups(self) -> Iterator[Sequence[Any]]:
+        rows = self._server.rows(
             "SELECT g.courseid, t.userid, g.name, g.id FROM {groups_members} t "
             f"JOIN {{groups}} g ON g.id = t.groupid WHERE g.courseid {self._among}"
         )
+        names = {name: records.title(name) for name in {row[2] for row in rows}}
+        return ((course, user, names[name], group) for course, user, name, group in rows)
+
+    def _groupings(self) -> dict[int, list[int]]:
+        query = (
+            "SELECT t.groupingid, t.groupid FROM {groupings_groups} t "
+            f"JOIN {{groups}} g ON g.id = t.groupid WHERE g.courseid {self._among}"
+        )
+        is_shown = self._server.columns("groupings_groups")
+        return records.by_first(self._server.rows(query) if is_shown else [])
 
     def _modules(self, types: dict[int, str]) -> Iterator[Sequence[Any]]:
         since_4 = "completionpassgrade" in self._server.columns("course_modules")
@@ -122,10 +132,12 @@ class Batch:
         own = {name: self._instances(name) for name in {types.get(row[2], "") for row in rows}}
         subsections = {row[3]: row[1] for row in rows if types.get(row[2]) == "subsection"}
         positions, headings = self._course_pages(subsections)
+        groupings = self._groupings() if any("grouping" in (row[6] or "") for row in rows) else {}
         for course, module, type_id, instance, visible, deleting, availability, *flags in rows:
             kind = types.get(type_id, "")
             self._module_of[kind, instance] = module
-            self._audiences += ((course, module, g) for g in records.audience(availability))
+            groups = records.audience(availability, groupings)
+            self._audiences += ((course, module, group) for group in groups)
             name, opens, due = own[kind].get(instance, (None, None, None))
             # Without its extensions, a due date would call work late that is not.
             if not all(self._server.columns(t) for of, t, *_rest in _DUE_DATES if of == kind):

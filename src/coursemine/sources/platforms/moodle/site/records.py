@@ -26,7 +26,7 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
     "groups": {"user": ID, "group": TEXT, "group_id": ID},
     "modules": {"module": ID, "type": TEXT, "name": TEXT, "position": ID, "opens": UNIX_TIME}
     | {"state": TEXT, "tracked": FLAG, "needs_pass": FLAG, "section": TEXT, "due": UNIX_TIME},
-    # The groups to which a module is restricted.
+    # The groups to which a module is restricted. A null stands for people who are not known.
     "audiences": {"module": ID, "group_id": ID},
     # A due date for a user or a group. Of several for one person, the lowest `rank` holds.
     "overrides": {"module": ID, "user": ID, "group_id": ID, "due": UNIX_TIME, "rank": ID},
@@ -149,14 +149,48 @@ def date_among(module: Mapping[str, Any], fields: Sequence[str]) -> int | None:
     )
 
 
-def audience(availability: str | None) -> list[int]:
-    """The groups whose members alone may open an activity. Empty if it has no such rule."""
+def audience(
+    availability: str | None, groupings: Mapping[int, Sequence[int]] | None = None
+) -> Sequence[int | None]:
+    """The groups whose members alone may open an activity. Empty if it is meant for everyone.
+
+    It is [None] if it is meant for some students, such as a resit, and no groups tell which.
+    """
     with suppress(*ODD_DATA):
         rules = json.loads(availability or "")
-        groups = [int(r["id"]) for r in rules["c"] if r.get("type") == "group" and "id" in r]
-        if rules["op"] == "&" or (rules["op"] == "|" and len(groups) == len(rules["c"])):
-            return groups
+        if not _singles_out(rules):
+            return []
+        singling = [rule for rule in rules["c"] if _singles_out(rule)]
+        if rules["op"] == "|" or (rules["op"] == "&" and len(singling) == 1):
+            with suppress(LookupError):
+                return [group for rule in singling for group in _groups_in(rule, groupings or {})]
+        return [None]
     return []
+
+
+def _singles_out(rule: Mapping[str, Any]) -> bool:
+    """Whether a restriction shuts some students out for good. A date or a prerequisite does not."""
+    if "c" in rule:
+        inner = [_singles_out(one) for one in rule["c"]]
+        return any(inner) and (all(inner) or rule["op"] in ("&", "!|"))
+    return {
+        "group": "id" in rule,
+        "grade": "max" in rule,
+        "completion": rule.get("e") == FAILED,
+    }.get(rule["type"], rule["type"] in ("grouping", "profile", "cohort", "role"))
+
+
+def _groups_in(rule: Mapping[str, Any], groupings: Mapping[int, Sequence[int]]) -> Sequence[int]:
+    """Raises `LookupError` for a rule about something else."""
+    own = int(rule["id"])
+    return {"group": {own: [own]}, "grouping": groupings}[rule["type"]][own]
+
+
+def by_first(pairs: Iterable[Sequence[int]]) -> dict[int, list[int]]:
+    found: dict[int, list[int]] = {}
+    for first, second in pairs:
+        found.setdefault(first, []).append(second)
+    return found
 
 
 def override_rank(user: int | None, due: int, sortorder: int | None) -> int:

@@ -8,7 +8,6 @@ from urllib.parse import urlsplit
 
 from coursemine.errors import InputError
 from coursemine.language import _
-from coursemine.version import VERSION
 
 if TYPE_CHECKING:
     import requests
@@ -113,11 +112,7 @@ def new_session() -> "requests.Session":
         raise_on_status=False,
     )
     session = requests.Session()
-    for scheme in ("https://", "http://"):
-        session.mount(scheme, SystemTrust(max_retries=retries))
-    session.headers["User-Agent"] = f"coursemine/{VERSION}"
-    # Otherwise a .netrc file's password would be sent along.
-    session.auth = lambda request: request
+    SystemTrust(max_retries=retries).protect(session)
     return session
 
 

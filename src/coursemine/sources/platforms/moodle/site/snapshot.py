@@ -130,7 +130,21 @@ class _Course:
         unlogged = tables["deeds"].join(
             logged.filter(pl.col("action").is_in(list(_DEEDS.values()))), on=_WHAT, how="anti"
         )
-        return tables | self._answers() | {"events": pl.concat([logged, unlogged])}
+        events = pl.concat([logged, unlogged])
+        gaps = pl.concat([tables["gaps"], self._perhaps_shut_out(events, tables["attempts"])])
+        return tables | self._answers() | {"events": events, "gaps": gaps}
+
+    def _perhaps_shut_out(self, *traces: pl.DataFrame) -> pl.DataFrame:
+        """The students without a trace in work that is only for some, who are not known."""
+        unsure = self.records["audiences"].filter(pl.col("group_id").is_null())
+        if unsure.is_empty():
+            return schema.GAPS.to_frame()
+        students = self.people.filter(role="student").select("user")
+        pairs = self._at_activities(unsure.select("module").join(students, how="cross")).collect()
+        pairs = conform("gaps", pairs)
+        for table in traces:
+            pairs = pairs.join(table, on=["person", "activity"], how="anti")
+        return pairs
 
     def _local(self, column: str) -> pl.Expr:
         """A Unix time as the course's wall-clock time. Moodle's 0 for "never" becomes null."""
@@ -247,7 +261,7 @@ class _Course:
         )
         # Nothing is due from those who may not open the activity.
         dated = self._modules.filter(pl.col("due") > 0)
-        audiences = records["audiences"].join(dated, on="module", how="semi")
+        audiences = records["audiences"].drop_nulls().join(dated, on="module", how="semi")
         students = self.people.filter(role="student").select("user")
         excused = (
             audiences.select("module")

@@ -67,16 +67,17 @@ class _Course(web.Course):
                     del self._due[module["id"]]
                     self._notes.append(Note(NO_DUE_DATE, {"name": records.title(module["name"])}))
                 overrides += [(module["id"], *one) for one in own or ()]
-        audiences = (
-            (module["id"], group)
-            for module in self._modules
-            for group in records.audience(module.get("availability"))
-        )
+        audiences = ((m["id"], group) for m in self._modules for group in self._audience(m))
         return {
             "modules": table("modules", self._module_rows(self._due)),
             "overrides": table("overrides", overrides),
             "audiences": table("audiences", audiences),
         }
+
+    def _audience(self, module: dict[str, Any]) -> Sequence[int | None]:
+        groups, own = records.audience(module.get("availability")), self._people.own_groups
+        # Who else is in the other groups is not shown.
+        return [None] if own and not own.keys() >= set(groups) else groups
 
     def _take_own_section_names(self) -> None:
         """The web services call every section without a name "New section"."""
