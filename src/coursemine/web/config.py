@@ -1,11 +1,10 @@
 """What the person who starts the server chooses."""
 
-import ipaddress
 import secrets
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import urlsplit
 
+from coursemine.addresses import is_loopback, is_safe, web_parts
 from coursemine.errors import SettingError
 
 
@@ -61,17 +60,6 @@ def current() -> Config:
     return config
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
 def _is_safe(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-    except ValueError:
-        return False
-    local = parts.scheme == "http" and is_loopback(parts.hostname or "")
-    return bool(parts.hostname) and (local or parts.scheme == "https") and parts.path in ("", "/")
+    parts = web_parts(url)
+    return bool(parts and is_safe(parts) and parts.path in ("", "/"))
