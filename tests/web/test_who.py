@@ -207,3 +207,9 @@ def test_the_students_page_offers_every_column_as_plain_data(site):
     assert {"student", "regularity", "Exam"} <= set(rows)
     assert "minutes" in sessions
     assert "previous_kind" in steps
+
+
+def test_the_running_example_brings_its_invented_names(site, allowed):
+    course = warehouse().find("examples:Statistics (simulated)")
+    teacher = site.client(site.account("teacher", course))
+    assert "Hana Altsen Never seen" in text_of(teacher.get(f"/courses/{course.id}/findings/"))

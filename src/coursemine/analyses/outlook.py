@@ -26,8 +26,10 @@ from coursemine.render import formats
 from coursemine.render.document import Exhibit, Table
 
 RECENT_DAYS = 14
+_MOST_TOLD = 3
+_WORSE, _MORE_ABSENT = 0.25, 0.1  # standard deviations of the mark; and a share of the students
 _COLUMNS = {
-    "subject pattern": str,
+    "subject label pattern": str,
     "students earlier_students earlier_marked earlier_absent": int,
     "earlier_mean": float,
 }
@@ -62,11 +64,11 @@ def outlook(now: Cohort, earlier: Cohort, outcome: Outcome) -> Outlook:
         cut = min(earlier_span[0] + elapsed, earlier_span[1])
         then = earlier.period(earlier.selection.since, cut)
         week = elapsed.days // 7 + 1
-        rows += _rows("", _presence(now, span[1]), _presence(then, cut), then, outcome)
+        rows += _rows(None, _presence(now, span[1]), _presence(then, cut), then, outcome)
     for pair in matching_series(now, earlier, shortest=1):
         ours = under_way(now, pair[0])
         theirs = Series(pair[1].items[: len(ours.items)])
-        rows += _rows(ours.name, _progress(now, ours), _progress(then, theirs), then, outcome)
+        rows += _rows(ours, _progress(now, ours), _progress(then, theirs), then, outcome)
     overall = statistics(then, outcome.values, then.members)
     dated = not (now.data.day_numbers or earlier.data.day_numbers)
     began_later = bool(dated and span and earlier_span and earlier_span[0] > span[0])
@@ -88,12 +90,17 @@ def _progress(cohort: Cohort, series: Series) -> dict[str, Mask]:
 
 
 def _rows(
-    subject: str, now: dict[str, Mask], before: dict[str, Mask], then: Cohort, outcome: Outcome
+    series: Series | None,
+    now: dict[str, Mask],
+    before: dict[str, Mask],
+    then: Cohort,
+    outcome: Outcome,
 ) -> list[dict[str, Any]]:
     fared = partition_statistics(then, outcome, list(before.values()))
     return [
         {
-            "subject": subject,
+            "subject": series.name if series else "",
+            "label": series and formats.span([item.shown for item in series.items]),
             "pattern": pattern,
             "students": now[pattern].sum(),
             "earlier_students": group.sum(),
@@ -122,7 +129,8 @@ def outlook_exhibits(found: Outlook) -> list[Exhibit]:
         who=pl.Series([_pattern(row) for row in found.rows.to_dicts()]),
         sentence=pl.Series(outlook_sentences(found)),
     )
-    worrying = rows.filter(pl.col("pattern").is_in(["away", "none"]), pl.col("students") > 0)
+    told = (pl.col("pattern") == "away") | ((pl.col("pattern") == "none") & _fared_worse(found))
+    worrying = rows.filter(told, pl.col("students") > 0).head(_MOST_TOLD)
     week = found.week and _("This is week {number} of the term.", number=found.week)
     overall = found.overall.mean is not None and formats.sentences(
         _(
@@ -144,8 +152,18 @@ def outlook_exhibits(found: Outlook) -> list[Exhibit]:
     return [Exhibit("outlook", title, sentence, Table(rows.select(*columns), columns))]
 
 
+def _fared_worse(found: Outlook) -> pl.Expr:
+    """The rows whose students did clearly worse than their class, or more often had no result."""
+    overall, absent = found.overall, pl.col("earlier_absent") / pl.col("earlier_students")
+    left_more = (
+        absent.fill_nan(0) > 1 - (overall.marked or 0) / max(found.earlier_n, 1) + _MORE_ABSENT
+    )
+    gap = (pl.lit(overall.mean) - pl.col("earlier_mean")) * found.outcome.good
+    return left_more | (gap > _WORSE * (overall.sd or 0)).fill_null(True)
+
+
 def _pattern(row: dict[str, Any]) -> str:
-    return _(_PATTERNS[row["pattern"]], subject=row["subject"])
+    return _(_PATTERNS[row["pattern"]], subject=row["label"])
 
 
 def _pattern_sentence(found: Outlook, row: dict[str, Any]) -> str:

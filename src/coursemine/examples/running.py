@@ -41,6 +41,14 @@ def running_course() -> SimulatedCourse:
     return _with_posts(_with_responses(course, ability, rng), rng)
 
 
+def running_roster() -> list[dict[str, str]]:
+    """Its invented students, with names and addresses that fit nobody in a real course."""
+    people = simulation.invent_people(_STUDENTS)
+    return [
+        {"name": f"{first} {last}", "email": email} for _user, first, last, email in people.rows()
+    ]
+
+
 def _plan(ability: Array, rng: RandomState) -> Plan:
     schedule = [(_FORUM, "forum", 0), (_UNUSED, "page", 7), (_CHECK_UP, "quiz", 37)]
     for week, topic in enumerate(_TOPICS):

@@ -8,6 +8,7 @@ import numpy as np
 from coursemine import defaults
 from coursemine.analyses import phrases
 from coursemine.analyses.analysis import RISK, Finding, Told, table, worth_naming
+from coursemine.analyses.attention import is_running
 from coursemine.analyses.bands import Band, band_bars, banded, fared
 from coursemine.analyses.core_group.counting import CoreGroup
 from coursemine.analyses.impact.adjusting import differing_groups, stay_columns
@@ -248,7 +249,8 @@ def _tell(cohort: Cohort, finding: Finding) -> Told:
     else:
         week = week_of_term(cohort, monday(point.week))
         title = _("By week {week}, keeping up already went with doing well", week=week)
-        action = _action(point, bands[0], work, week)
+        now = is_running(cohort) and _("For this term, “Needs attention” lists who is behind.")
+        action = formats.sentences(_action(point, bands[0], work, week), now)
     run = found.series and CoreGroup(cohort, found.series).run
     same = run and run.verdict == "core_group" and 2 * len(run.items) > len(finding.items)
     core = same and _("It is largely the same students who keep doing this series: a core group.")

@@ -122,7 +122,7 @@ def wrong_key(review: Review, figures: Figures) -> str:
     if option:
         return _(
             "Of the {strong} students who did best on the other questions, {chose} answered "
-            "“{option}”, which is marked wrong. The mark went to {right} of them.",
+            "“{option}”, which is marked wrong, and {right} got the mark.",
             chose=int((option.chosen & strong).sum()),
             option=option.text,
             **counts,

@@ -15,6 +15,7 @@ from django.utils import timezone
 from coursemine.api import naming
 from coursemine.api.roster import Roster
 from coursemine.errors import CoursemineError
+from coursemine.examples.running import RUNNING, running_roster
 from coursemine.language import _
 from coursemine.warehouse.storage.home import Home
 from coursemine.warehouse.storage.store import Store
@@ -154,6 +155,8 @@ def _from_platform(reader: Reader, opened: OpenCourse) -> Roster | None:
         from coursemine.web.lti import roster
 
         return roster.as_roster(service, roster.members(service))
+    if opened.stored.name == f"{RUNNING} (simulated)":
+        return Roster.of(running_roster())
     store = Store(Home.at(current().home))
     if is_own_course(reader, opened.stored.id) and naming.connection_of(store, opened.stored):
         return naming.of_stored(store, opened.stored, None)[0]
