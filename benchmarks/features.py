@@ -20,12 +20,16 @@ COURSES = {
     "tenfold": {"students": 30_000, "activities": 120, "log_rows": 10_000_000},
     "wide": {"students": 600, "activities": 1_000, "log_rows": 1_000_000},
 }
-SEED = int(os.environ.get("SEED", "4127"))
+SEED = int(os.environ.get("SEED", "9153"))
 KEPT = Path(tempfile.gettempdir()) / "coursemine-benchmark" / f"features-{SEED}"
 PASS_MARK = {"Exam": 50}
 
 # The command's words, and the same in Python.
 FEATURES = {
+    "attention": ("attention", lambda course: course.attention()),
+    "students": ("students", lambda course: course.students()),
+    "habits": ("habits", lambda course: course.habits()),
+    "questions": ("questions", lambda course: course.questions()),
     "summary": ("summary", lambda course: course.summary()),
     "usage": ("usage", lambda course: course.usage()),
     "timeline": ("timeline", lambda course: course.timeline()),

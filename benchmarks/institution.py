@@ -24,6 +24,8 @@ from tests.batch.loopback import running
 
 COMMAND = [sys.executable, "-m", "coursemine"]
 QUESTIONS = {
+    "all events, grouped": """
+        SELECT count(*) FROM (SELECT course, action, count(*) FROM events GROUP BY ALL)""",
     "courses created in a semester": """
         SELECT count(*) FROM courses WHERE created::DATE BETWEEN '2025-04-01' AND '2025-09-30'""",
     "students in two courses": """

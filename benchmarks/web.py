@@ -34,7 +34,8 @@ COURSES = {
 }
 SEED = 4817
 PAGES = (
-    *("findings", "usage", "timeline", "paths", "core-group", "drop-off", "marks", "impact"),
+    *("findings", "attention", "students", "habits", "questions"),
+    *("usage", "timeline", "paths", "core-group", "drop-off", "marks", "impact"),
     *("rules", "fuzzy", "summary", "use/usage", "use/timeline"),
 )
 PARTS = ("pages", "filtered", "downloads")
