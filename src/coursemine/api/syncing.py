@@ -14,6 +14,7 @@ from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 import polars as pl
 
 from coursemine import meter
+from coursemine.addresses import is_loopback
 from coursemine.api import login
 from coursemine.course.pseudonyms import Pseudonyms, Remembering
 from coursemine.errors import CoursemineError, InputError, SettingError, WarehouseError
@@ -52,7 +53,7 @@ def split_secret(url: str, *, allow_http: bool) -> tuple[str, str | None]:
     broken = "@" in parts.path + parts.fragment + parts.query.partition("=")[0]
     if broken or parts.scheme not in (*server.SCHEMES, "https", "http"):
         raise _bad_address()
-    if parts.scheme == "http" and not allow_http and not login.is_local(parts.hostname or ""):
+    if parts.scheme == "http" and not allow_http and not is_loopback(parts.hostname or ""):
         raise _plain_http()
     options = dict(parse_qsl(parts.query))
     secrets = [options.pop(name, None) for name in _SECRET_OPTIONS]

@@ -113,6 +113,13 @@ class Catalogue:
         courses = (_course(from_json(entry)) for (entry,) in rows)
         return [course for course in courses if source in (None, course.source)]
 
+    def known_as(self, source: str, lms_id: str) -> list[StoredCourse]:
+        """The courses with this id of a platform. Only their entries are parsed."""
+        written = to_json({"lms_id": lms_id})[1:-1]
+        rows = self._db.execute("SELECT entry FROM courses WHERE instr(entry, ?)", (written,))
+        courses = (_course(from_json(entry)) for (entry,) in rows)
+        return [course for course in courses if (course.source, course.lms_id) == (source, lms_id)]
+
     def course(self, course_id: int) -> StoredCourse | None:
         row = self._db.execute("SELECT entry FROM courses WHERE id = ?", (course_id,)).fetchone()
         return _course(from_json(row[0])) if row else None
