@@ -36,6 +36,10 @@ def form(action, fields, target="_self"):
     return f'<form method="post" action="{action}" target="{target}">{inputs}</form>{send}'
 
 
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 128  # a connection beyond it is tried again only after a second
+
+
 class Lms:
     def __init__(self, tool):
         self.tool, self.client_id, self.deployment = tool, f"client{next(_numbers)}", "1"
@@ -43,7 +47,7 @@ class Lms:
         self.members, self.page_size = None, 25  # without members, no roster service is offered
         self.answers = {}  # by path: (status, headers, body) in place of the usual answer
         self.requests, self.registered, self._hints = [], None, {}
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.lms = self
         self.address = f"http://localhost:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
