@@ -138,3 +138,11 @@ def test_the_outlook_speaks_only_of_patterns_that_went_with_a_worse_result():
     earlier = classes.course(rows, marks={"Exam": [20] * 8 + [70] * 32})
     said = classes.course(rows).outlook(earlier).exhibits[0].sentence
     assert ("none of “Lab 1”" in said, "Notes" in said) == (True, False)
+
+
+def test_material_for_later_weeks_is_not_called_unused():
+    peeks = [(0, f"Chapter {name}", "viewed", at(1)) for name in "ABCDEFGH"]
+    rows = pl.concat([keeping_up(), events(peeks)])
+    running, over = classes.course(rows), classes.course(rows, marks={"Exam": range(40)})
+    assert "unused" not in running.findings().rows["kind"]
+    assert "unused" in over.findings().rows["kind"]

@@ -7,6 +7,7 @@ import polars as pl
 
 from coursemine.analyses import phrases
 from coursemine.analyses.analysis import Finding, Told, worth_naming
+from coursemine.analyses.attention import is_running
 from coursemine.cohort.cohort import Cohort, once
 from coursemine.cohort.items import Item
 from coursemine.cohort.outcomes import Outcome
@@ -18,6 +19,7 @@ from coursemine.render import formats
 HARDLY = 0.1  # of the students who came
 _BRAND_NEW = timedelta(weeks=2)
 _THEIR_OWN = 0.3  # a group uses its own material at least this much
+_STILL_TO_COME = 0.25  # of the activities
 _MOST_BARS = 4
 
 
@@ -79,6 +81,9 @@ def unused_findings(cohort: Cohort, _outcome: Outcome | None) -> list[Finding]:
     # What lies just under the limit is in the list, but is no reason for a finding.
     if not counts or min(counts.values()) > HARDLY / 2 * came:
         return []
+    # A course that is open from the start has early birds in all that is still to come.
+    if len(counts) > _STILL_TO_COME * len(cohort.activities) and is_running(cohort):
+        return []
     return [Finding("unused", _tell, list(counts), None, {"counts": counts, "came": came})]
 
 
@@ -94,6 +99,8 @@ def _tell(cohort: Cohort, finding: Finding) -> Told:
         names=formats.listed(named, _MOST_BARS),
     )
     action = _("Point to what matters from a task that needs it, and remove the rest.")
+    if is_running(cohort):
+        action = _("If it is meant for the weeks so far, point to it from a task that needs it.")
     usual = float(np.median([cohort.count(item.values) for item in cohort.activities]).round())
     bars = [(item.shown, float(count), str(count)) for item, count in counts.items()][
         : _MOST_BARS - 1

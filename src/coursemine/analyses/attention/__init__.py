@@ -43,7 +43,7 @@ def pointer(cohort: Cohort) -> str | None:
         "The course is running. May need attention: {count} of {students}. The command “attention” "
         "says who, and why.",
         count=count,
-        students=phrases.students(cohort.n),
+        students=phrases.students(int((standing(cohort).enrolled & cohort.members).sum())),
     )
 
 
