@@ -196,10 +196,10 @@ def _mark(outcome: Outcome, value: float, *, signed: bool = False) -> str:
 
 
 def with_week_names(cohort: Cohort, rows: pl.DataFrame, *, short: bool = False) -> pl.DataFrame:
-    weeks: list[date] = rows["week"].unique().to_list()
+    weeks: list[date] = rows["week"].to_list()
     year = not short or (bool(weeks) and (max(weeks) - min(weeks)).days > 360)
-    names = {week: day(cohort, week, year=year) for week in weeks}
-    return rows.with_columns(pl.col("week").replace_strict(names, return_dtype=pl.String))
+    names = {week: day(cohort, week, year=year) for week in set(weeks)}
+    return rows.with_columns(pl.Series("week", [names[week] for week in weeks], pl.String))
 
 
 def withheld(rows: pl.DataFrame) -> str | None:

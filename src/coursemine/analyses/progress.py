@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import date
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,7 @@ from coursemine import defaults
 from coursemine.analyses.analysis import table
 from coursemine.analyses.impact import mark_findings
 from coursemine.analyses.phrases import with_week_names
-from coursemine.cohort.cohort import Cohort
+from coursemine.cohort.cohort import Cohort, once
 from coursemine.cohort.items import Item
 from coursemine.cohort.outcomes import Outcome
 from coursemine.cohort.records import Mask
@@ -43,8 +44,9 @@ def person_with(data: CourseData, keys: Iterable[str]) -> int | None:
     wanted = {key for key in keys if key.partition(":")[0] in KEY_KINDS}
     # A table's id column is a label, and only an address is sure to mean the same there.
     wanted |= {key.replace("email:", "label:") for key in wanted}
-    fitting = data.aliases.filter(pl.format("{}:{}", "kind", "key").is_in(wanted))["person"]
-    return int(fitting[0]) if fitting.n_unique() == 1 else None
+    alike = data.aliases.filter(pl.col("key").is_in({key.partition(":")[2] for key in wanted}))
+    fitting = {row["person"] for row in alike.to_dicts() if f"{row['kind']}:{row['key']}" in wanted}
+    return int(fitting.pop()) if len(fitting) == 1 else None
 
 
 @dataclass(frozen=True)
@@ -64,9 +66,11 @@ def progress(cohort: Cohort, person: int, outcome: Outcome | None) -> Progress:
     n = int(others.sum())
     shown = [item for item in cohort.activities if _is_open(item, person, others)]
     activities = _activities(shown, person, others)
-    missing = activities.filter(~pl.col("done")).sort("drawn", descending=True, maintain_order=True)
-    helpful = [name for name in _helpful(cohort, outcome) if name in missing["activity"]]
-    popular = missing.filter(pl.col("drawn") > n / 2, ~pl.col("activity").is_in(helpful))
+    missing = {
+        row["activity"]: row["drawn"] for row in activities.to_dicts() if row["done"] is False
+    }
+    helpful = [name for name in _helpful(cohort, outcome) if name in missing]
+    popular = [name for name, drawn in missing.items() if drawn > n / 2 and name not in helpful]
     levels = sum((item.values[others] == 1 for item in shown), np.zeros(n, dtype=int))
     enough = n >= SMALLEST_CLASS
     return Progress(
@@ -76,7 +80,7 @@ def progress(cohort: Cohort, person: int, outcome: Outcome | None) -> Progress:
         _weeks(cohort, person, n),
         _marks(cohort, person, others),
         helpful[:_MOST_SUGGESTED],
-        popular["activity"].head(_MOST_SUGGESTED).to_list() if enough else [],
+        sorted(popular, key=lambda name: -missing[name])[:_MOST_SUGGESTED] if enough else [],
     )
 
 
@@ -106,12 +110,26 @@ def _activities(items: list[Item], person: int, others: Mask) -> pl.DataFrame:
     return with_masked(counted, "classmates", int(others.sum()))
 
 
+@once
+def _comers(cohort: Cohort) -> dict[date, set[int]]:
+    """The members who came, by week. A whole class may ask for its pages at once."""
+    by_week = visits(cohort).group_by("week").agg("person")
+    return {week: set(people) for week, people in by_week.iter_rows()}
+
+
 def _weeks(cohort: Cohort, person: int, classmates: int) -> pl.DataFrame:
-    theirs = visits(cohort).filter(pl.col("person") != person)
-    counted = theirs.group_by("week").agg(classmates=pl.col("person").n_unique())
-    own = cohort.records.uses.filter(pl.col("person") == person)["time"].dt.date().dt.truncate("1w")
-    came = pl.col("week").is_in(own.drop_nulls().unique().to_list())
-    return masked_weeks(counted, "classmates", classmates).insert_column(1, came.alias("came"))
+    comers = _comers(cohort)
+    counts = [len(people) - (person in people) for people in comers.values()]
+    rows = masked_weeks(
+        pl.DataFrame({"week": list(comers), "classmates": counts}), "classmates", classmates
+    )
+    own = {week for week, people in comers.items() if person in people}
+    if not own:  # they may be no member, as with a suspended enrolment
+        uses = cohort.records.uses.filter(pl.col("person") == person)
+        own = set(uses["time"].dt.date().dt.truncate("1w"))
+    return rows.insert_column(
+        1, pl.Series("came", [week in own for week in rows["week"]], pl.Boolean)
+    )
 
 
 def _marks(cohort: Cohort, person: int, others: Mask) -> pl.DataFrame:

@@ -73,17 +73,17 @@ def teaching_span(cohort: Cohort) -> tuple[datetime, datetime] | None:
 
 def term_of(counted: pl.DataFrame) -> list[date]:
     """The run of busy weeks around the busiest. Stray visits long before or after are outside."""
-    if counted.is_empty():
+    weeks = sorted(zip(counted["week"].to_list(), counted["students"].to_list(), strict=True))
+    least = defaults.TERM_WEEK * max((students for _week, students in weeks), default=0)
+    runs: list[tuple[float, date, date]] = []  # students, first week, last week
+    for week, students in (one for one in weeks if one[1] >= least):
+        goes_on = runs and (week - runs[-1][2]).days <= defaults.TERM_BREAK_DAYS
+        total, first, _last = runs.pop() if goes_on else (0, week, week)
+        runs.append((total + students, first, week))
+    if not runs:
         return []
-    busy = counted.filter(BUSY)
-    after_break = pl.col("week").diff().dt.total_days().fill_null(0) > defaults.TERM_BREAK_DAYS
-    runs = (
-        busy.sort("week")
-        .group_by(run=after_break.cum_sum())
-        .agg(pl.col("students").sum(), first=pl.col("week").min(), last=pl.col("week").max())
-    )
-    first, last = runs.sort("students", "first").select("first", "last").row(-1)
-    return pl.date_range(first, last, "1w", eager=True).to_list()
+    _students, first, last = max(runs)
+    return [first + timedelta(weeks=week) for week in range((last - first).days // 7 + 1)]
 
 
 def weekly_uses(cohort: Cohort) -> pl.LazyFrame:

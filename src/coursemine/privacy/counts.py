@@ -51,20 +51,21 @@ def with_masked(rows: pl.DataFrame, column: str, out_of: int) -> pl.DataFrame:
     """
     masked = [mask(count, out_of) for count in rows[column]]
     shares = [None if one.count is None else one.count / out_of for one in masked]
-    return rows.with_columns(
+    added = [
         pl.Series(column, [one.text for one in masked], pl.String),
-        share=pl.Series(shares, dtype=pl.Float64),
-        drawn=pl.Series([float(one.drawn) for one in masked], dtype=pl.Float64),
-    )
+        pl.Series("share", shares, pl.Float64),
+        pl.Series("drawn", [float(one.drawn) for one in masked], pl.Float64),
+    ]
+    return pl.DataFrame(rows.to_dict() | {own.name: own for own in added})
 
 
 def masked_weeks(weeks: pl.DataFrame, column: str, out_of: int) -> pl.DataFrame:
     """The term's weeks with masked counts. Where it ends must not tell what a hidden count is."""
-    masked = with_masked(weeks, column, out_of)
-    term = term_of(masked.select("week", students="drawn").filter(pl.col("students") > 0))
-    mondays = pl.DataFrame({"week": term}, {"week": pl.Date})
-    rows = mondays.join(weeks, on="week", how="left", maintain_order="left").fill_null(0)
-    return with_masked(rows, column, out_of)
+    counts = dict(zip(weeks["week"].to_list(), weeks[column].to_list(), strict=True))
+    drawn = {week: size for week in counts if (size := float(mask(counts[week], out_of).drawn))}
+    term = term_of(pl.DataFrame({"week": list(drawn), "students": list(drawn.values())}))
+    columns = {"week": term, column: [counts.get(week, 0) for week in term]}
+    return with_masked(pl.DataFrame(columns, {"week": pl.Date, column: pl.Int64}), column, out_of)
 
 
 def rounded(rows: pl.DataFrame, column: str, out_of: int) -> pl.DataFrame:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date, datetime
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 from itertools import zip_longest
 
 from coursemine.course.schema import DAY_ZERO
@@ -69,13 +69,18 @@ def chance(p_value: float) -> str:
 
 
 def day(moment: date, *, day_numbers: bool = False, year: bool = True) -> str:
-    from babel.dates import format_date
-
     moment = moment.date() if isinstance(moment, datetime) else moment
     if day_numbers:
         return _("day {number}", number=(moment - DAY_ZERO.date()).days)
     # Translators: date patterns, in the letters of Unicode's CLDR.
-    return format_date(moment, _("d MMM y") if year else _("d MMM"), language())
+    return _date(moment, _("d MMM y") if year else _("d MMM"), language())
+
+
+@lru_cache(maxsize=4096)
+def _date(day: date, pattern: str, locale: str) -> str:
+    from babel.dates import format_date
+
+    return format_date(day, pattern, locale)
 
 
 def weekdays() -> list[str]:

@@ -62,8 +62,12 @@ def use_page(request: Request, course_id: int, topic: str) -> HttpResponse:
 
 
 def progress(request: Request, course_id: int) -> Result:
+    return _progress(request, OpenCourse.of(course_id))
+
+
+def _progress(request: Request, opened: OpenCourse) -> Result:
     _refuse_filters(request)
-    opened, keys = OpenCourse.of(course_id), request.reader.student_keys(course_id)
+    keys = request.reader.student_keys(opened.stored.id)
     marks = opened.settings.students_see_marks
     return opened.kept(
         ("progress", *keys),
@@ -72,8 +76,8 @@ def progress(request: Request, course_id: int) -> Result:
 
 
 def progress_page(request: Request, course_id: int) -> HttpResponse:
-    answer = partial(progress, request, course_id)
-    return answer_page(request, "progress.html", answer, opened=OpenCourse.of(course_id))
+    opened = OpenCourse.of(course_id)
+    return answer_page(request, "progress.html", partial(_progress, request, opened), opened=opened)
 
 
 def advice(request: Request, course_id: int) -> Result:

@@ -30,16 +30,14 @@ _SHARE_BEFORE = {"left": 0, "center": 0.5, "right": 1}
 
 def element(tag: str, content: str = "", **attributes: object) -> str:
     """An SVG element. `content` is markup. Attributes that are None are left out."""
-    written = "".join(
-        f' {name.replace("_", "-")}="{_value(value)}"'
-        for name, value in attributes.items()
-        if value is not None
-    )
+    written = "".join([_attribute(*pair) for pair in attributes.items() if pair[1] is not None])
     return f"<{tag}{written}>{content}</{tag}>" if content else f"<{tag}{written}/>"
 
 
-def _value(value: object) -> str:
-    return f"{round(value, 2):g}" if isinstance(value, int | float) else escape(str(value))
+@lru_cache(maxsize=4096)  # a chart's marks share most of their places and colours
+def _attribute(name: str, value: object) -> str:
+    text = f"{round(value, 2):zg}" if isinstance(value, int | float) else escape(str(value))
+    return f' {name.replace("_", "-")}="{text}"'
 
 
 @lru_cache(maxsize=4096)

@@ -35,6 +35,7 @@ class Axis:
         self.direction, self._scale = direction, scale
         self.title: str | None = scale.encoding.get("title")
         self._style: Spec = config["axis"] | scale.encoding.get("axis", {})
+        self._made: dict[float, list[tuple[float, str]]] = {}  # the ticks, by the axis's length
 
     def grid(self, plot: Plot) -> str:
         if not self._style.get("grid", isinstance(self._scale, Amounts)):
@@ -64,10 +65,10 @@ class Axis:
     def _ticks(self, plot: Plot) -> list[tuple[float, str]]:
         size, limit = self._style["labelFontSize"], self._style["labelLimit"]
         pixels = plot.width if self.direction == "x" else plot.height
-        return [
-            (plot.at(self.direction, share), shortened(text, limit, size))
-            for share, text in self._scale.ticks(self._style, pixels)
-        ]
+        if pixels not in self._made:
+            ticks = self._scale.ticks(self._style, pixels)
+            self._made[pixels] = [(share, shortened(text, limit, size)) for share, text in ticks]
+        return [(plot.at(self.direction, share), text) for share, text in self._made[pixels]]
 
 
 def _thinned(labels: list[Label]) -> list[Label]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 from coursemine.render.charts.svg.elements import Label, element, shortened
-from coursemine.render.charts.svg.scales import Layer, Plot, Row, Spec
+from coursemine.render.charts.svg.scales import Layer, Plot, Row, Scale, Spec
 
 _BAR_OF_BAND = 0.9
 # Outlines around the origin, for a dot of radius 1.
@@ -62,14 +62,17 @@ def _rectangles(layer: Layer, plot: Plot) -> Iterator[str]:
     mark = layer.mark
     filled = _BAR_OF_BAND * mark.get("height", {"band": 1})["band"] if mark["type"] == "bar" else 1
 
-    def sides(row: Row, direction: str) -> list[float]:
-        scale = plot.scale(layer, direction)
-        start, end = (scale.share(row[channel]) for channel in _ends(row, direction))
+    across, up = (plot.scale(layer, direction) for direction in "xy")
+
+    def sides(row: Row, direction: str, scale: Scale) -> tuple[float, float]:
+        start, end = _ends(row, direction)
         half = scale.band * filled / 2
-        return sorted(plot.at(direction, share) for share in (start - half, end + half))
+        one = plot.at(direction, scale.share(row[start]) - half)
+        other = plot.at(direction, scale.share(row[end]) + half)
+        return (one, other) if one < other else (other, one)
 
     for row in layer.rows:
-        (left, right), (top, bottom) = sides(row, "x"), sides(row, "y")
+        (left, right), (top, bottom) = sides(row, "x", across), sides(row, "y", up)
         yield element(
             "rect",
             x=left,
