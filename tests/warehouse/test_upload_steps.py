@@ -48,3 +48,11 @@ def test_a_student_who_is_erased_after_the_confirmation_is_not_stored(downloads,
     found = upload.look()
     warehouse.forget(student=next(p.address for p in found.people if p.counted and p.address))
     assert upload.store().students == found.students - 1
+
+
+def test_another_run_is_offered_a_name_of_its_own(downloads, tmp_path):
+    files, warehouse = sorted(downloads["Java"].iterdir()), Warehouse(tmp_path / "home")
+    (first,) = warehouse.import_files(files, source="default")
+    known = {"home": warehouse.home, "files": files, "source": "default", "own": [first.course.id]}
+    assert uploading.Upload(**known).look().name == first.course.name
+    assert uploading.Upload(**known, apart=True).look().name == f"{first.course.name} (2009-10)"

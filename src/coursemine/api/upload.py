@@ -80,6 +80,9 @@ class Upload:
         settings = Said(same_person=self.said.same_person).applied(settings, data, pseudonyms)
         codes = (code for part in parts for code in Side.of(part).codes)
         name = _title(parts) or min(codes, default=None)
+        is_taken = not joining and name in {course.name for course in self._known()}
+        if is_taken and (period := Side(data, "").period):
+            name = f"{name} ({period[0]:%Y-%m})"
         return understood(
             replace(settings.applied(data, pseudonyms), name=name),
             parts,

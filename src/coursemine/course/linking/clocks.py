@@ -72,7 +72,8 @@ def set_clocks(stack: Stack) -> str | None:
             busy[part] = _moved(busy[part], "minute", offsets)
             learnt = _extended(known, offsets) if in_utc else None
             known = learnt or known
-            if not learnt:
+            # A forum's export is always in UTC, so moving it is no news.
+            if not learnt and (data.events.height or data.attempts.height):
                 stack.notes.append(Note(SHIFTED, {"file": stack.file_of(part)}))
         settled.append(busy[part])
     stack.offsets = known
