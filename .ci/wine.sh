@@ -4,6 +4,8 @@
 export LC_ALL=C.UTF-8 WINEDEBUG=-all
 # Wine would download Mono and Gecko. Its WMI and its C library lack functions that Python calls.
 export WINEDLLOVERRIDES="mscoree,mshtml=;wbemprox=;winedbg.exe=;winemenubuilder.exe=;ucrtbase=n,b"
+# With the mount manager, asking for a file's size or time takes six times as long.
+WINEDLLOVERRIDES+=";mountmgr.sys="
 
 # Python does not start with a Linux file as its input or output, so it gets pipes.
 windows() {

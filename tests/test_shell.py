@@ -32,7 +32,7 @@ def test_the_systems_shell_passes_every_word_on_unchanged(tmp_path):
         ('"A, B"', '--% """A, B"""'),
         ("$(calc)", '--% "$(calc)"'),
         ("„Test“", '--% "„Test“"'),
-        ("a%PATH%", '--% "a"%^P"ATH%"'),
+        ("a%PATH%", '--% "a%"P"ATH%"'),
     ],
 )
 def test_a_word_for_windows(word, written):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 # PowerShell leaves the rest of a line alone after this word. The Command Prompt passes it on to us.
 _VERBATIM = "--%"
-_VARIABLE = re.compile(r"%(?=\w+(?:\(x86\))?[%:])", re.IGNORECASE)
+_VARIABLE = re.compile(r"(?<=%)(\w)(?=\w*(?:\(x86\))?[%:])", re.IGNORECASE)  # its first letter
 
 
 def command_line(words: Sequence[str]) -> str:
@@ -28,11 +28,9 @@ def windows_line(words: Sequence[str]) -> str:
 def _windows_word(word: str) -> str:
     if re.fullmatch(r"--[\w-]+|\w[\w./\\:-]*", word):
         return word
-    # The Command Prompt fills in %NAME% between quotes too, unless a caret spoils the name.
-    return "%^".join(
-        part[:1] + _quoted(part[1:]) if place else _quoted(part)
-        for place, part in enumerate(_VARIABLE.split(word))
-    )
+    # The Command Prompt fills in %NAME% between quotes too, unless quotes break the name up.
+    parts = _VARIABLE.split(word)
+    return "".join(part if place % 2 else _quoted(part) for place, part in enumerate(parts))
 
 
 def _quoted(text: str) -> str:
