@@ -22,7 +22,6 @@ TERM_WEEK = 0.15  # the term spans the weeks with this share of the busiest week
 TERM_BREAK_DAYS = 70  # a longer lull ends the term
 REGULAR_FROM = 0.75  # of the term's busy weeks
 SHORTEST_TERM = 4  # weeks; with fewer, nobody can be said to have stopped
-CLOSING_FROM = 0.75  # the closing weeks hold the last quarter of all weekly visits
 PATH_LENGTH = 3
 MAX_FINDINGS = 10
 ALPHAS = (0.1, 0.3, 0.5, 0.9, 1.1, 1.3)  # the paper's
@@ -37,7 +36,6 @@ SHUFFLES = 999
 # Below the 5% that is promised, so that the promise also holds in a few dozen trials.
 FUZZY_CHANCE = 0.02
 FOLDS = 10
-MOST_COLUMNS = (8, 50)  # in a profile, for rules with three conditions and with two
 SET_COVERS = 0.9  # of the students, for 0/1 columns to be taken as one column's values
 
 SQL_ROWS = 100_000

@@ -2,7 +2,7 @@
 
 import logging
 import pickle
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -10,18 +10,16 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from coursemine import sources
 from coursemine.api.importing import source_for
 from coursemine.api.settings import Said
 from coursemine.api.understood import Understood, understood
 from coursemine.course.changes import Changes
 from coursemine.course.combine import fingerprint
-from coursemine.course.linking.contradictions import Side, is_copy
-from coursemine.course.linking.membership import by_course
+from coursemine.course.linking.contradictions import Side
+from coursemine.course.linking.membership import by_course, name_of
 from coursemine.course.model import CourseData
-from coursemine.course.pseudonyms import Pseudonyms, Remembering
+from coursemine.course.pseudonyms import Remembering
 from coursemine.course.settings import Settings
 from coursemine.errors import InputError, SettingError
 from coursemine.language import _
@@ -29,8 +27,8 @@ from coursemine.warehouse.erasure import retention
 from coursemine.warehouse.erasure.forgotten import Forgotten
 from coursemine.warehouse.ingest.file_names import FileNames
 from coursemine.warehouse.ingest.importing import Import, Wishes, joined, objections
-from coursemine.warehouse.ingest.placing import Candidates
-from coursemine.warehouse.ingest.sites import OWN_UPLOADS, KnownPeople, copies
+from coursemine.warehouse.ingest.likeness import Likeness
+from coursemine.warehouse.ingest.sites import KnownPeople
 from coursemine.warehouse.storage.catalogue import StoredCourse
 from coursemine.warehouse.storage.change import State
 from coursemine.warehouse.storage.home import Home
@@ -38,7 +36,6 @@ from coursemine.warehouse.storage.store import Store
 
 log = logging.getLogger("coursemine")
 Groups = list[list[CourseData]]
-_CONTENDERS = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +59,8 @@ class Upload:
         """What `store` would make of the files, with the names that they hold. Stores nothing."""
         pseudonyms, groups = self._read()
         parts = self._chosen(groups)
-        target = self._store.course(self.into) if self.into else self._alike(parts, pseudonyms)
+        alike = Likeness(self._store, parts, pseudonyms).among
+        target = self._store.course(self.into) if self.into else alike(self._known())
         found = target.source if target else self.source
         if self.finds_source and not target:
             found = source_for(self._store, list(chain(*groups)), pseudonyms)
@@ -79,7 +77,7 @@ class Upload:
         settings = joining.course.settings if joining else Settings()
         settings = Said(same_person=self.said.same_person).applied(settings, data, pseudonyms)
         codes = (code for part in parts for code in Side.of(part).codes)
-        name = _title(parts) or min(codes, default=None)
+        name = name_of(parts) or min(codes, default=None)
         is_taken = not joining and name in {course.name for course in self._known()}
         if is_taken and (period := Side(data, "").period):
             name = f"{name} ({period[0]:%Y-%m})"
@@ -87,7 +85,7 @@ class Upload:
             replace(settings.applied(data, pseudonyms), name=name),
             parts,
             pseudonyms,
-            offered=[_title(group) or "?" for group in groups],
+            offered=[name_of(group) or "?" for group in groups],
             target=target,
             changes=str(Changes.between(joining.data if joining else None, data)),
             against_target=against,
@@ -102,7 +100,7 @@ class Upload:
             self.name, yes=self.yes, settings=partial(self.said.applied, pseudonyms=pseudonyms)
         )
         log.info(_("Storing the course without its names…"))
-        original = None if self.into else self._original(parts, pseudonyms)
+        original = None if self.into else Likeness(self._store, parts, pseudonyms).original()
         with self._store.change() as change:
             target = self._store.course(self.into) if self.into else None
             adding = Import(change, pseudonyms, _placed(parts, target), wishes, self._joined)
@@ -135,7 +133,7 @@ class Upload:
         log.info(_("Working out who is who…"))
         if len({part.lms_id or part.name for part in parts} - {None}) < 2:
             return pseudonyms, [parts]
-        return pseudonyms, sorted(map(list, by_course(parts)), key=lambda own: _title(own) or "")
+        return pseudonyms, sorted(map(list, by_course(parts)), key=lambda own: name_of(own) or "")
 
     @property
     def _what_to_read(self) -> object:
@@ -171,8 +169,8 @@ class Upload:
         course = stored.course if stored else None
         with self._store.catalogue() as view:
             forgotten = Forgotten(view, pseudonyms)
-        names = FileNames(parts, pseudonyms, _title(parts))
-        named = [replace(names.hidden(part), name=_title(parts) or "?") for part in parts]
+        names = FileNames(parts, pseudonyms, name_of(parts))
+        named = [replace(names.hidden(part), name=name_of(parts) or "?") for part in parts]
         screened = forgotten.screened_together(
             _placed(named, course), course.id if course else 0, stored.data if stored else None
         )
@@ -193,54 +191,6 @@ class Upload:
             _keep(path, given, data := joined(parts, stored, zone))
         return data
 
-    def _alike(self, parts: list[CourseData], pseudonyms: Remembering) -> StoredCourse | None:
-        """A course of the uploader's that the files seem to be from, in any source."""
-        for source, stored, rehashed in self._by_source(self._known(), parts, pseudonyms):
-            found = self._named(stored, rehashed) or self._copied(stored, rehashed)
-            if found and (source == self.source or found.id in _knowing(stored, rehashed)):
-                return found
-        return None
-
-    def _original(self, parts: list[CourseData], pseudonyms: Remembering) -> StoredCourse | None:
-        """Somebody else's course of which the files are a copy, though nothing names it.
-
-        Only now are the names at hand that can tell. The uploader must not learn of that course.
-        """
-        is_named = any(part.lms_id or Side.of(part).codes for part in parts)
-        if is_named or not self.source.startswith(OWN_UPLOADS):
-            return None
-        others = [course for course in self._store.courses() if course.source != self.source]
-        searched = self._by_source(others, parts, pseudonyms)
-        copied = (self._copied(stored, rehashed) for _source, stored, rehashed in searched)
-        return next(filter(None, copied), None)
-
-    def _by_source(
-        self, courses: list[StoredCourse], parts: list[CourseData], pseudonyms: Remembering
-    ) -> Iterator[tuple[str, Candidates, list[CourseData]]]:
-        """Each source's courses, with the parts as that source hashes them."""
-        for source in dict.fromkeys([self.source, *(course.source for course in courses)]):
-            own = Pseudonyms(source, pseudonyms.key)
-            stored = Candidates(self._store, [c for c in courses if c.source == source], own)
-            yield source, stored, [_rehashed(part, pseudonyms, own) for part in parts]
-
-    def _named(self, stored: Candidates, parts: list[CourseData]) -> StoredCourse | None:
-        courses, title = list(stored.courses.values()), _title(parts)
-        lms_id = next((part.lms_id for part in parts if part.lms_id), None)
-        run = stored.run_for(lms_id, parts)
-        # Two sites may give one id to different courses.
-        if run and (run.source == self.source or copies([run], [(lms_id or "", title or "")])):
-            return run
-        named = [c for c in courses if c.name == title and not (lms_id and c.lms_id)]
-        return named[-1] if named else None
-
-    def _copied(self, stored: Candidates, parts: list[CourseData]) -> StoredCourse | None:
-        has_id = any(part.lms_id for part in parts)
-        for course in (stored.courses[n] for n in _knowing(stored, parts)[:_CONTENDERS]):
-            side = Side(self._store.outline(course, "marks"), course.name, course.codes)
-            if not (has_id and course.lms_id) and any(is_copy(Side.of(p), side) for p in parts):
-                return course
-        return None
-
 
 def _keep(path: Path, given: object, made: object) -> None:
     with path.open("wb") as file:
@@ -256,25 +206,8 @@ def _kept(path: Path, given: object) -> Any:
     return None
 
 
-def _knowing(stored: Candidates, parts: list[CourseData]) -> list[int]:
-    """The ids of the courses that know any of the people, those that know the most first."""
-    return list(stored.shares(max(parts, key=lambda part: part.aliases.height)))
-
-
 def _placed(parts: list[CourseData], course: StoredCourse | None) -> list[CourseData]:
     """The parts as a stored course's. A sync finds a course by its id, so no file may set one."""
     if not course:
         return parts
     return [replace(part, lms_id=course.lms_id, name=course.own_name) for part in parts]
-
-
-def _rehashed(part: CourseData, own: Remembering, other: Pseudonyms) -> CourseData:
-    if own.source == other.source:
-        return part
-    keys = other.of_each([own.plain.get(key, key) for key in part.aliases["key"]])
-    aliases = part.aliases.with_columns(key=pl.Series(keys, dtype=pl.String))
-    return replace(part, source=other.source, aliases=aliases)
-
-
-def _title(parts: Sequence[CourseData]) -> str | None:
-    return next((part.name for part in parts if part.name), None)

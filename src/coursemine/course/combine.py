@@ -20,7 +20,7 @@ from coursemine.course.linking.events import (
     without_deleted_attempts,
 )
 from coursemine.course.linking.marks import BEST_ATTEMPT, merge_marks
-from coursemine.course.linking.membership import by_course, check_one_site
+from coursemine.course.linking.membership import by_course, check_one_site, name_of
 from coursemine.course.linking.people import PASSING_NOTES, join_people
 from coursemine.course.linking.roles import NO_ROLES, NO_ROSTER, ONLY_ATTEMPTS
 from coursemine.course.linking.stack import LONG_AGO, Stack, is_combined, newest, utc
@@ -92,7 +92,7 @@ def _merged(parts: Sequence[CourseData], same_person: list[tuple[str, str]]) -> 
     return CourseData(
         **_finished_tables(stack),
         source=parts[0].source,
-        name=next((part.name for part in latest if part.name), None),
+        name=name_of(latest),
         lms_id=next((part.lms_id for part in latest if part.lms_id), None),
         timezone=timezone,
         offsets=stack.offsets,

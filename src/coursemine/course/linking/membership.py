@@ -146,8 +146,11 @@ def as_one_course(parts: Sequence[CourseData]) -> list[CourseData]:
     lms_id = next((part.lms_id for part in parts if part.lms_id), None)
     if lms_id:
         return [replace(part, lms_id=lms_id) for part in parts]
-    name = next((part.name for part in parts if part.name), None)
-    return [replace(part, name=name) for part in parts]
+    return [replace(part, name=name_of(parts)) for part in parts]
+
+
+def name_of(parts: Sequence[CourseData]) -> str | None:
+    return next((part.name for part in parts if part.name), None)
 
 
 def _titles(part: CourseData) -> set[str]:

@@ -16,7 +16,7 @@ from coursemine.course.build import conform
 from coursemine.course.changes import Changes
 from coursemine.course.combine import combine
 from coursemine.course.linking.contradictions import Side, contradictions
-from coursemine.course.linking.membership import as_one_course
+from coursemine.course.linking.membership import as_one_course, name_of
 from coursemine.course.linking.stack import Stack, is_combined, utc
 from coursemine.course.model import CourseData, Snapshot
 from coursemine.course.pseudonyms import Pseudonyms
@@ -142,14 +142,14 @@ class Import:
 
         Gives nothing if the course is older than the retention period.
         """
-        title = next((part.name for part in self._parts if part.name), None)
+        title = name_of(self._parts)
         parts = [replace(part, name=title) for part in self._parts]
         with self._names.shown_in_errors():
             return self._store(Placement(course, parts, name))
 
     def _store(self, placement: Placement) -> Imported | None:
         catalogue = self._change.catalogue
-        own_name = next((part.name for part in placement.parts if part.name), None)
+        own_name = name_of(placement.parts)
         old = placement.course or catalogue.add(
             own_name or placement.new_name, self._pseudonyms.source
         )
@@ -221,7 +221,7 @@ class Import:
             course = replace(course, synced=False, codes=(), held=())
         settings = course.settings
         if placement.new_name:
-            own_name = next((part.name for part in placement.parts if part.name), None)
+            own_name = name_of(placement.parts)
             course = replace(course, short_name=course.short_name or own_name)
             settings = replace(settings, name=placement.new_name)
         for part in placement.parts:
