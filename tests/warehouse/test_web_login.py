@@ -232,6 +232,19 @@ def test_a_date_that_moodle_withholds_is_not_taken_for_none(lms, warehouse):
     assert not any("due date" in note for note in course.notes)
 
 
+def test_an_assignment_is_due_from_those_whom_moodle_lets_open_it(lms, warehouse):
+    keep_only(lms, 19)
+    answers = lms.recording.single
+    (module,) = (m for section in answers["core_course_get_contents"] for m in section["modules"])
+    module["availability"] = '{"op":"&","c":[{"type":"grouping","id":1}]}'
+    answers["mod_assign_get_user_flags"] = {"assignments": []}
+    answers["mod_assign_list_participants"] = [{"id": user} for user in (6, 9, 10)]
+    connect(warehouse, lms, verify=False)
+    warehouse.sync(password=PASSWORD)
+    rows = warehouse.course(FORMAL).analyse("deadlines").rows
+    assert rows.select("students", "unknown").rows() == [(3, 0)]
+
+
 def test_a_course_without_its_log_is_not_stored(lms, warehouse):
     lms.recording.single["core_course_get_contents"] = []
     lms.answers["GET /report/log/index.php"] = [(200, {"Content-Type": "text/html"}, "Sorry")]

@@ -27,7 +27,7 @@ _SAME_CLASS = 0.5
 
 def course_with(home: Path, source: str, lms_id: str) -> StoredCourse | None:
     with Store(Home.at(home)).catalogue() as view:
-        found = [course for course in view.courses(source) if course.lms_id == lms_id]
+        found = view.known_as(source, lms_id)
     return latest_last(found)[-1] if found else None
 
 

@@ -33,9 +33,6 @@ def site_address(typed: str) -> str:
     return addresses.origin(parts) + _PAGE.sub("", parts.path).rstrip("/")
 
 
-is_local = addresses.is_loopback
-
-
 def with_passwords(chosen: Sequence[Connection], password: str | Ask | None) -> list[Connection]:
     """The connections, with the passwords of those logins that have no secret of their own.
 

@@ -89,6 +89,16 @@ def test_a_teacher_whom_moodle_makes_a_tutor_loses_the_rights(grouped):
     assert not may_change(enter(grouped, TEACHER), grouped.course)
 
 
+def test_so_does_one_who_had_not_launched_before(grouped):
+    roster = f"roster:{grouped.platform.context_set.get().pk}"
+    grouped.lms.members[-2]["roles"] = [f"{ROLE}Instructor"]
+    cache.delete(roster)
+    enter(grouped, TEACHER)
+    grouped.lms.members[-2]["roles"] = ["Learner"]
+    cache.delete(roster)
+    assert not may_change(enter(grouped, UNGROUPED), grouped.course)
+
+
 def test_without_a_roster_an_instructor_is_a_tutor_until_given_more(with_java):
     client, _address = with_java.enter("910")
     assert not may_change(client, with_java.course)

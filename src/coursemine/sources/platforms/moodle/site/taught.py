@@ -20,6 +20,8 @@ from coursemine.sources.platforms.moodle.site.steps import Steps
 
 # In the table of overrides: a link for those who may edit them, or a cell for those who may not.
 _AN_OVERRIDE = re.compile(r"overrideedit\.php\?id=|\bcolsetting\b")
+# Moodle's list of those who can open an assignment heeds every restriction but these.
+_BY_RESULTS = re.compile(r'"type":\s*"(grade|completion)"')
 # A user or else a group, its due date, and its rank. See the table "overrides".
 _Override = tuple[int | None, int | None, int, int]
 
@@ -75,7 +77,10 @@ class _Course(web.Course):
         }
 
     def _audience(self, module: dict[str, Any]) -> Sequence[int | None]:
-        groups, own = records.audience(module.get("availability")), self._people.own_groups
+        rules = module.get("availability") or ""
+        if module in self._dated("assign") and not _BY_RESULTS.search(rules):
+            return []  # its own dates tell
+        groups, own = records.audience(rules), self._people.own_groups
         # Who else is in the other groups is not shown.
         return [None] if own and not own.keys() >= set(groups) else groups
 
@@ -128,21 +133,25 @@ class _Course(web.Course):
             for own in assignment["userflags"]
             if own["extensionduedate"]
         ]
-        if not self._may_have_overrides(module):
+        has_overrides, usual = self._may_have_overrides(module), self._due[module["id"]]
+        if not (has_overrides or records.audience(module.get("availability"))):
             return extensions
-        students = sorted(self._people.students & self._people.active)
         try:
             takers = {one["id"] for one in self._set_for(module)}
         except RefusalError:
             return None
-        # Nothing is due from those who cannot open it.
-        dates = self._steps.each(
-            lambda u: self._own_date(module, u) if u in takers else 0, students
-        )
-        own = [(user, due) for user, due in zip(students, dates, strict=True) if due is not None]
+
+        def date(user: int) -> int | None:
+            if user not in takers:  # nothing is due from those who cannot open it
+                return 0
+            return self._own_date(module, user) if has_overrides else usual
+
+        students = sorted(self._people.students & self._people.active)
+        dates = zip(students, self._steps.each(date, students), strict=True)
+        own = [(user, due) for user, due in dates if due is not None]
         if len(own) < len(students):
             return None
-        usual = self._due[module["id"]]
+        extensions = [one for one in extensions if one[0] in takers]
         return [*extensions, *((user, None, due, 0) for user, due in own if due != usual)]
 
     def _own_date(self, assignment: dict[str, Any], user: int) -> int | None:
