@@ -146,3 +146,11 @@ def test_material_for_later_weeks_is_not_called_unused():
     running, over = classes.course(rows), classes.course(rows, marks={"Exam": range(40)})
     assert "unused" not in running.findings().rows["kind"]
     assert "unused" in over.findings().rows["kind"]
+
+
+def test_a_letter_or_a_pass_does_not_explain_its_own_mark(data):
+    course = cm.read(data / "public/courses/tartu")
+    for target, copies in [("mark", ("grade", "passed")), ("passed", ("mark",))]:
+        conditions = course.fuzzy(target).rows["antecedent"].explode()
+        assert len(conditions)
+        assert not [text for text in conditions if text.startswith(copies)]

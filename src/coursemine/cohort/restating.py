@@ -20,7 +20,7 @@ def is_cut_from_a_mark(cohort: Cohort, classes: Sequence[Values]) -> bool:
     from a total that holds the exam.
     """
     member = np.array(classes)[:, cohort.members] == 1
-    return any(_reproduces(marks, member) for marks in _marks(cohort))
+    return any(reproduces(marks, member) for marks in _marks(cohort))
 
 
 def parts_of(total: Values, columns: Values) -> list[int]:
@@ -48,7 +48,8 @@ def _marks(cohort: Cohort) -> list[Values]:
     return [values for values in marks if len(np.unique(values[~np.isnan(values)])) > 2]
 
 
-def _reproduces(marks: Values, member: np.ndarray) -> bool:
+def reproduces(marks: Values, member: np.ndarray) -> bool:
+    """Whether thresholds on the marks give the classes. `member` has a row for each class."""
     known = ~np.isnan(marks) & member.any(axis=0)
     if 2 * known.sum() <= member.any(axis=0).sum():
         return False

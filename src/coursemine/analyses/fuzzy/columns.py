@@ -26,7 +26,7 @@ from coursemine.cohort.names import Graded, fold, quote
 from coursemine.cohort.outcomes import Outcome
 from coursemine.cohort.parsing import parse_list
 from coursemine.cohort.records import Mask, Records, Values, bits
-from coursemine.cohort.restating import parts_of
+from coursemine.cohort.restating import parts_of, reproduces
 from coursemine.errors import SettingError
 from coursemine.language import _
 from coursemine.mining.fuzzy import Partition
@@ -326,7 +326,15 @@ def related_marks(cohort: Cohort, target: Column, others: Sequence[Column]) -> l
     # In a table of students, not every number is a mark.
     if _is_sum(target) and not parts:
         parts = [mark for mark in marks if _ASSESSED.search(mark.name)]
+    parts += [mark for mark in marks if _is_cut(mark, target) or _is_cut(target, mark)]
     return [mark for mark in marks if mark in parts or _is_sum(mark)]
+
+
+def _is_cut(words: Column, mark: Column) -> bool:
+    """Whether a mark in words, such as a letter or a pass, only restates a number."""
+    if not words.items or mark.numbers is None:
+        return False
+    return reproduces(mark.numbers, np.array([item.values == 1 for item in words.items]))
 
 
 def _is_sum(column: Column) -> bool:

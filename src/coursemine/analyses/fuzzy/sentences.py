@@ -25,7 +25,9 @@ _LEFT_OUT = {
     "constant": later("Left out, being constant among these students: {names}."),
     "values": later("Left out for having more values than {setting.max_values} allows: {names}."),
     "few": later("Left out, as they would tell of only a few students: {names}."),
-    "part": later("Left out, as a total and its parts go together anyway: {names}."),
+    "part": later(
+        "Left out, as a mark and its parts, total or letter go together anyway: {names}."
+    ),
 }
 _SIDES = ("antecedent", "consequent")
 _MOST_CURVES = 4
