@@ -20,11 +20,11 @@ _UNKNOWN_AUTHORITY = later(
 _OUT_OF_DATE = later("The certificate of {server} has expired, or is not valid yet.")
 _OTHER_NAME = later("The certificate of {server} is for another name. Check the address.")
 _REFUSED = later("The certificate of {server} was refused: {reason}.")
-# By the codes of OpenSSL (X509_V_ERR), of Windows (CERT_E) and of macOS (errSec).
+# By the codes of OpenSSL (X509_V_ERR) and of macOS (errSec).
 _PROBLEMS = {
-    **dict.fromkeys((2, 18, 19, 20, 21, 0x800B0109, 0x800B010A, -67843), _UNKNOWN_AUTHORITY),
-    **dict.fromkeys((9, 10, 0x800B0101, -67818), _OUT_OF_DATE),
-    **dict.fromkeys((62, 64, 0x800B010F, -67602), _OTHER_NAME),
+    **dict.fromkeys((2, 18, 19, 20, 21, -67843), _UNKNOWN_AUTHORITY),
+    **dict.fromkeys((9, 10, -67818), _OUT_OF_DATE),
+    **dict.fromkeys((62, 64, -67602), _OTHER_NAME),
 }
 
 
@@ -56,8 +56,8 @@ class SystemTrust(HTTPAdapter):
 
 
 def _context(bundle: str) -> ssl.SSLContext:
-    # Elsewhere OpenSSL's store is the system's, and truststore would read it for every connection.
-    if sys.platform in ("darwin", "win32"):
+    # Python reads the stores of Linux and Windows by itself, but not macOS's keychain.
+    if sys.platform == "darwin":
         import truststore
 
         context: ssl.SSLContext = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

@@ -70,6 +70,7 @@ def serve(moodle, monkeypatch):
 
     monkeypatch.setenv("COURSEMINE_SECRET_WEB", TOKEN)
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.handle_error = lambda *_args: None  # a client that gave up has hung up
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield start
         server.shutdown()

@@ -138,6 +138,14 @@ def send(
         raise SiteError(problem) from None
 
 
+def is_refusal(answer: dict[str, Any]) -> bool:
+    """Whether the answer is a refusal.
+
+    Some functions refuse with an ordinary answer that holds warnings and nothing else.
+    """
+    return bool(answer.get("warnings")) and not any(answer[k] for k in answer.keys() - {"warnings"})
+
+
 def _fields(value: object, name: str = "") -> Iterator[tuple[str, str]]:
     """Lists and mappings as PHP reads them from a form: `options[0][name]`."""
     if isinstance(value, dict | list):

@@ -1,13 +1,10 @@
 """A teacher's courses through Moodle's web services. No standard function returns the log."""
 
 import logging
-import re
 import time
-from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import chain
 from typing import Any, TypeVar
 
 import polars as pl
@@ -17,6 +14,7 @@ from coursemine.course.model import NO_LOG_IN_SERVICES, NOT_IN_SERVICES, OWN_GRO
 from coursemine.errors import InputError
 from coursemine.language import Note, _
 from coursemine.sources.platforms.moodle.site import records
+from coursemine.sources.platforms.moodle.site.gradebook import Gradebook
 from coursemine.sources.platforms.moodle.site.participants import Participants, members
 from coursemine.sources.platforms.moodle.site.records import ODD_DATA, Fail, Records, Wanted, table
 from coursemine.sources.platforms.moodle.site.service import (
@@ -24,6 +22,7 @@ from coursemine.sources.platforms.moodle.site.service import (
     RefusalError,
     Service,
     SiteError,
+    is_refusal,
 )
 from coursemine.sources.platforms.moodle.site.steps import Steps
 
@@ -144,7 +143,6 @@ class Course:
             self._notes.append(Note(OWN_GROUPS, {"groups": names}))
         self._unknown: set[tuple[int, int]] = set()
         self._refused: list[int] = []
-        self._in_gradebook: set[int] = set()
         self._sections = service.call("core_course_get_contents", courseid=self._id)
         self._modules = [module for section in self._sections for module in section["modules"]]
         size, quizzes = len(people.users), len(self._of_type("quiz"))
@@ -152,7 +150,8 @@ class Course:
         steps.plan({"marks": size / 3, "attempts": size * quizzes, "completion": 2 * size * tracks})
 
     def records(self) -> Records:
-        tables = self._optional("gradereport_user_get_grade_items", self._gradebook)
+        gradebook = Gradebook(self._service, self._id, self._people, self._steps)
+        tables = self._optional("gradereport_user_get_grade_items", gradebook.tables)
         parts = self._parts()
         for part in parts.values():
             tables |= part
@@ -170,7 +169,7 @@ class Course:
             tables=tables | {"unknown": table("unknown", sorted(self._unknown))},
             tells=[action for action, part in parts.items() if part],
             blind=self._refused,
-            covered=sorted((self._in_gradebook or self._people.students) - unknown),
+            covered=sorted((gradebook.covered or self._people.students) - unknown),
             lists_all=not self._people.own_groups,
             notes=self._notes,
         )
@@ -244,7 +243,7 @@ class Course:
             modules, parameters, user = call
             try:
                 answer = self._service.call(function, userid=user, **parameters)
-                if not _is_refusal(answer):
+                if not is_refusal(answer):
                     return modules, user, answer
             except RefusalError as refusal:
                 if refusal.code not in _CLOSED_ACCOUNT:
@@ -318,75 +317,6 @@ class Course:
         ]
         return {"completions": table("completions", rows)}
 
-    def _gradebook(self, function: str) -> Tables:
-        self._steps.begin("marks", _("marks"))
-        reports = self._reports(function)
-        self._in_gradebook = set(reports)
-        cells = [(user, cell) for user, report in reports.items() for cell in report]
-        items = {cell["id"]: cell for _user, cell in cells}
-        marks = [(user, cell) for user, cell in cells if cell.get("graderaw") is not None]
-        hidden = {cell["id"] for _user, cell in cells if cell.get("gradeishidden")}
-        # Hidden marks that Moodle withholds from this account would look like absences.
-        listed = Counter(cell["id"] for _user, cell in cells)
-        sees_hidden = any(cell.get("gradeishidden") for _user, cell in marks)
-        rows = (
-            (*self._item_row(cell, next(iter(reports))), item in hidden)
-            for item, cell in items.items()
-            if sees_hidden or (item not in hidden and listed[item] == len(reports))
-        )
-        return {
-            "items": table("items", rows),
-            "grades": table("grades", (_grade_row(user, cell) for user, cell in marks)),
-        }
-
-    def _reports(self, function: str) -> dict[int, list[dict[str, Any]]]:
-        """Each student's cells of the gradebook."""
-        people, found = self._people, []
-        for group in people.views:
-            answer = self._service.call(function, courseid=self._id, groupid=group)
-            if _is_refusal(answer):
-                raise RefusalError(function, answer["warnings"][0]["warningcode"])
-            found += [report for report in answer["usergrades"] if report["userid"] in people.users]
-        listed = {report["userid"] for report in found}
-        people.students |= listed  # the role may have another name
-
-        def own_report(user: int) -> list[dict[str, Any]]:
-            answer = self._service.if_given(function, courseid=self._id, userid=user)
-            return [report for report in answer.get("usergrades", []) if report["userid"] == user]
-
-        # Suspended students are not listed.
-        found += chain(*self._steps.each(own_report, sorted(people.students - listed)))
-        return {report["userid"]: report["gradeitems"] for report in found}
-
-    def _item_row(self, cell: dict[str, Any], student: int) -> Sequence[Any]:
-        kind, module = cell["itemtype"], cell.get("cmid")
-        pass_mark = (
-            self._pass_mark(cell, student) if module and not cell.get("itemnumber") else None
-        )
-        # The maximum of a total differs from student to student.
-        maximum = None if kind in ("course", "category") else cell.get("grademax")
-        name = records.item_name(kind, cell["itemname"])
-        return cell["id"], name, kind, module, maximum, pass_mark, None
-
-    def _pass_mark(self, cell: dict[str, Any], student: int) -> float:
-        ask = self._service.if_given
-        given = (
-            ask("core_course_get_course_module", cmid=cell["cmid"]).get("cm", {}).get("gradepass")
-        )
-        if given is None and cell.get("itemmodule") == "quiz":  # as for a non-editing teacher
-            best = ask("mod_quiz_get_user_best_grade", quizid=cell["iteminstance"], userid=student)
-            given = best.get("gradetopass")
-        # It comes with the decimal mark of the teacher's language.
-        return float(str(given or 0).replace(",", "."))
-
-
-def _is_refusal(answer: dict[str, Any]) -> bool:
-    """Whether the answer is a refusal.
-
-    Some functions refuse with an ordinary answer that holds warnings and nothing else.
-    """
-    return bool(answer.get("warnings")) and not any(answer[k] for k in answer.keys() - {"warnings"})
-
 
 def _is_complete(status: dict[str, Any]) -> bool:
     """Whether a status counts as complete.
@@ -396,16 +326,3 @@ def _is_complete(status: dict[str, Any]) -> bool:
     rules = {detail["rulename"] for detail in status.get("details", [])}
     lacks_pass = status["state"] == records.FAILED and "completionpassgrade" in rules
     return bool(status.get("isoverallcomplete", not lacks_pass))
-
-
-def _grade_row(user: int, cell: dict[str, Any]) -> Sequence[Any]:
-    """A student's mark as a row of the grades.
-
-    The pass mark of an item outside any activity is not given, but each mark has an icon.
-    """
-    shown = cell.get("gradeformatted", "")
-    passed = re.search(r"text-success|i/valid", shown)
-    failed = re.search(r"text-danger|i/invalid", shown)
-    text = records.title(re.sub(r"<[^>]*>", "", shown))
-    label = text if cell.get("scaleid") or re.match(r"[^\W\d]", text) else None
-    return cell["id"], user, cell["graderaw"], label, bool(passed) if passed or failed else None
