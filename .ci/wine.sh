@@ -25,11 +25,8 @@ make_prefix() {
 # Add what the tests need to the Python in the folder $1.
 add_test_tools() {
   # The tests compare with parts of SciPy that the installer leaves out.
-  uv pip install --quiet --target "$1/Lib/site-packages" --reinstall-package scipy --link-mode copy \
+  uv pip install --quiet --target "$1/Lib/site-packages" --reinstall-package scipy \
     --python-platform x86_64-pc-windows-msvc --python-version 3.12 --only-binary :all: \
     --constraint constraints.txt --requirement pyproject.toml --extra test
   echo 'import _winapi; del _winapi.CopyFile2' >"$1/Lib/site-packages/wine.pth"
-  # Wine accepts a certificate whose authority it does not know, so OpenSSL checks them instead.
-  printf 'import ssl\nSSLContext = lambda _protocol: ssl.create_default_context()\n' \
-    >"$1/Lib/site-packages/truststore/__init__.py"
 }
