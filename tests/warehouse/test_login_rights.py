@@ -86,13 +86,19 @@ def test_without_a_roster_the_course_fails(lms, warehouse, change, told):  # noq
     assert told in failure
 
 
-def test_marks_that_moodle_withholds_are_no_absences(lms, warehouse):  # noqa: F811
-    keep_only(lms, 12, 19)
+@pytest.mark.parametrize("edits", [False, True])
+def test_marks_that_moodle_withholds_are_no_absences(lms, warehouse, edits):  # noqa: F811
+    keep_only(lms, 12, 13, 19)
+    if not edits:
+        limit_to_group_a(lms)
     reports = lms.recording.single[GRADEBOOK]["usergrades"]
     for cell in (cell for report in reports for cell in report["gradeitems"]):
         if cell["itemname"] == "Ex1" or cell.get("gradeishidden"):
             cell |= {"gradeishidden": True, "graderaw": None}
-    cells = reports[0]["gradeitems"]
+    (cells,) = (report["gradeitems"] for report in reports if report["userid"] == 6)
+    next(cell for cell in cells if cell["itemtype"] == "course")["graderaw"] = None
     cells[:] = [cell for cell in cells if cell["itemname"] != "Homework 1"]
     items = synced(warehouse, lms).data.items.filter(pl.col("lms_id").is_not_null())["name"]
-    assert ("Ex1" in items, "Homework 1" in items, "Course total" in items) == (False, False, True)
+    # To an editing teacher, a hidden item without marks is one that is not marked yet.
+    every = {"Ex1", "Ex2", "Homework 1", "Course total"}
+    assert every & set(items) == (every if edits else {"Ex2"})

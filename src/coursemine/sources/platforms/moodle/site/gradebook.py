@@ -15,6 +15,10 @@ from coursemine.sources.platforms.moodle.site.records import table
 from coursemine.sources.platforms.moodle.site.service import RefusalError, Service, is_refusal
 from coursemine.sources.platforms.moodle.site.steps import Steps
 
+_TOTALS = ("course", "category")
+# Pairs of a student and one of their cells.
+Cells = list[tuple[int, dict[str, Any]]]
+
 
 class Gradebook:
     def __init__(self, service: Service, course: int, people: Participants, steps: Steps) -> None:
@@ -30,13 +34,11 @@ class Gradebook:
         items = {cell["id"]: cell for _user, cell in cells}
         marks = [(user, cell) for user, cell in cells if cell.get("graderaw") is not None]
         hidden = {cell["id"] for _user, cell in cells if cell.get("gradeishidden")}
-        # Hidden marks that Moodle withholds from this account would look like absences.
-        listed = Counter(cell["id"] for _user, cell in cells)
-        sees_hidden = any(cell.get("gradeishidden") for _user, cell in marks)
+        withheld = set() if self._people.is_editor else _withheld(cells, marks)
         rows = (
             (*self._item_row(cell, next(iter(reports))), item in hidden)
             for item, cell in items.items()
-            if sees_hidden or (item not in hidden and listed[item] == len(reports))
+            if item not in withheld
         )
         return {
             "items": table("items", rows),
@@ -68,7 +70,7 @@ class Gradebook:
             self._pass_mark(cell, student) if module and not cell.get("itemnumber") else None
         )
         # The maximum of a total differs from student to student.
-        maximum = None if kind in ("course", "category") else cell.get("grademax")
+        maximum = None if kind in _TOTALS else cell.get("grademax")
         name = records.item_name(kind, cell["itemname"])
         return cell["id"], name, kind, module, maximum, pass_mark, None
 
@@ -82,6 +84,22 @@ class Gradebook:
             given = best.get("gradetopass")
         # It comes with the decimal mark of the teacher's language.
         return float(str(given or 0).replace(",", "."))
+
+
+def _withheld(cells: Cells, marks: Cells) -> set[int]:
+    """The items of which Moodle hides marks from this account. Those would look like absences."""
+    if any(cell.get("gradeishidden") for _user, cell in marks):
+        return set()
+    listed, students = Counter(cell["id"] for _user, cell in cells), len(dict(cells))
+    with_total = {user for user, cell in marks if cell["itemtype"] == "course"}
+    lacks_totals = bool(dict(marks).keys() - with_total)
+    return {
+        cell["id"]
+        for _user, cell in cells
+        if cell.get("gradeishidden")
+        or listed[cell["id"]] < students
+        or (lacks_totals and cell["itemtype"] in _TOTALS)
+    }
 
 
 def _grade_row(user: int, cell: dict[str, Any]) -> Sequence[Any]:

@@ -4,6 +4,7 @@ With separate groups, a non-editing teacher is shown their own groups only.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -44,13 +45,23 @@ class Participants:
         """The groups to ask Moodle for, one after the other. 0 stands for everyone."""
         return list(self.own_groups) or [0]
 
+    @property
+    def is_editor(self) -> bool:
+        return self._listed_as_active is not None
+
+    @cached_property
+    def _listed_as_active(self) -> set[int] | None:
+        """Moodle lists them only to an editing teacher."""
+        with suppress(RefusalError):
+            return {user["id"] for user in _enrolled(self._service, self._id, options=_ONLY_ACTIVE)}
+        return None
+
     @cached_property
     def active(self) -> set[int]:
         """Those whose enrolment is neither suspended nor over."""
-        try:
-            return {user["id"] for user in _enrolled(self._service, self._id, options=_ONLY_ACTIVE)}
-        except RefusalError:  # that needs an editing teacher
-            function = "core_grades_get_gradable_users"
+        if self._listed_as_active is not None:
+            return self._listed_as_active
+        function = "core_grades_get_gradable_users"
         if function not in self._service.functions:
             problem = _(
                 "A non-editing teacher needs {function}, which this site does not offer. Add the "
