@@ -1,5 +1,6 @@
 import csv
 import io
+import os
 from html.parser import HTMLParser
 
 import numpy as np
@@ -87,6 +88,9 @@ def test_the_report_says_how_to_make_it_again():
     assert command == (
         "coursemine report --course 'Made up' --where 'A b' --min-group 5 "
         "--pass-mark Exam=4 --mark Exam"
+        if os.name != "nt"
+        else 'coursemine report --course "Made up" --where "A b" --min-group 5 '
+        '--pass-mark "Exam=4" --mark Exam'
     )
 
 
