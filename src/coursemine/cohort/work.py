@@ -14,14 +14,13 @@ from coursemine.cohort.items import group_items
 from coursemine.cohort.names import Activity
 from coursemine.cohort.records import Mask, Values
 from coursemine.cohort.replay import enrolments
+from coursemine.cohort.versions import versions
 
 COMMON = 0.5
 _GRACE_DAYS = 4
 _FEWEST = 3  # with fewer students, an activity says nothing of a class
 _SMALLEST_GROUP = 5
 _NOT_THEIRS = 0.1  # a group of which no more did an activity was not meant to
-# Versions of one piece are done within days, by far fewer of the same students than by chance.
-_SAME_DAYS, _OF_CHANCE, _CHANCE_SHOWS = 7, 0.25, 3
 _HANDING_IN = ["attempted", "submitted"]
 _WHOSE = ["person", "activity"]
 
@@ -36,6 +35,7 @@ class Piece:
     audience: Mask  # those it was meant for, and of whom the files can tell
     due: Values  # each one's own date; NaN without one, and infinite for those freed from it
     late: Mask
+    unfinished: Mask  # began a quiz, which counts as doing it, and never handed it in
 
     @property
     def name(self) -> str:
@@ -68,8 +68,7 @@ class Work:
 
     def __init__(self, cohort: Cohort) -> None:
         self._cohort, self._records, self._members = cohort, cohort.records, cohort.members
-        groups = (cohort.having(group) for group in group_items(cohort.records))
-        self._groups = [group for group in groups if group.sum() >= _SMALLEST_GROUP]
+        self._groups = [cohort.having(group) for group in group_items(cohort.records)]
         self._deadlines = deadlines(cohort).partition_by("activity", as_dict=True)
         self._freed = cohort.data.extensions.filter(pl.col("due").is_null())
         entries = cohort.records.activities.entries
@@ -112,7 +111,16 @@ class Work:
     ) -> list[Piece]:
         single = (self._single(one, times.get(one.row), material) for one in activities)
         used = [piece for piece in single if piece.done.sum() >= _FEWEST]
-        pieces = [self._joined(versions) for versions in _versions(used, self._cohort.n)]
+        if not used:
+            return []
+        used.sort(key=lambda piece: (-piece.done.sum(), piece.usual_time, piece.name))
+        done = np.array([piece.done for piece in used])
+        usual = np.array([piece.usual_time for piece in used])
+        sets, exclusive = versions([p.activities[0] for p in used], done, usual, self._cohort.n)
+        # Those who did one thing instead of another are a group, whether or not a file names it.
+        groups = np.vstack([*self._groups, done[exclusive]])
+        groups = groups[groups.sum(axis=1) >= _SMALLEST_GROUP]
+        pieces = [self._joined([used[at] for at in places], groups) for places in sets]
         return sorted(pieces, key=lambda piece: np.nan_to_num(piece.usual_time, nan=np.inf))
 
     def _single(self, activity: Activity, times: pl.DataFrame | None, material: bool) -> Piece:
@@ -127,7 +135,11 @@ class Work:
             late = self._records.among(own.filter(status="late")["person"])
         done = self._members & ((values == 1) | ~np.isnan(when))
         when[~done] = np.nan
-        return Piece([activity], done, when, done | self._members & (values == 0), due, late)
+        audience, unfinished = done | self._members & (values == 0), np.zeros_like(done)
+        if not material and {*_HANDING_IN} <= {*activity.tells}:
+            begun, ended = (self._records.did(verb, activity) for verb in _HANDING_IN)
+            unfinished = done & (begun == 1) & (ended == 0)
+        return Piece([activity], done, when, audience, due, late, unfinished)
 
     def _handed_in(self, activity: Activity) -> Values:
         records = self._records
@@ -139,22 +151,27 @@ class Work:
         has_points = item is not None and not records.is_bounded and records.marks(item) > 0
         return np.where(has_points, 1.0, values)
 
-    def _joined(self, versions: list[Piece]) -> Piece:
-        done = np.any([one.done for one in versions], axis=0)
-        known = done | np.all([one.audience for one in versions], axis=0)
+    def _joined(self, alike: list[Piece], groups: Mask) -> Piece:
+        done = np.any([one.done for one in alike], axis=0)
+        known = done | np.all([one.audience for one in alike], axis=0)
         return Piece(
-            [one.activities[0] for one in versions],
+            [one.activities[0] for one in alike],
             done,
-            np.fmin.reduce([one.when for one in versions]),
-            known & self._meant_for(done),
-            np.fmax.reduce([one.due for one in versions]),
-            np.any([one.late for one in versions], axis=0),
+            np.fmin.reduce([one.when for one in alike]),
+            known & self._meant_for(done, groups),
+            np.fmax.reduce([one.due for one in alike]),
+            np.any([one.late for one in alike], axis=0),
+            done & np.all([one.unfinished | ~one.done for one in alike], axis=0),
         )
 
-    def _meant_for(self, done: Mask) -> Mask:
-        """The members, without the groups that left an activity to the others."""
-        apart = [group for group in self._groups if done[group].mean() <= _NOT_THEIRS]
-        return self._members & (done | ~np.any(apart, axis=0)) if apart else self._members
+    def _meant_for(self, done: Mask, groups: Mask) -> Mask:
+        """The members or, where some groups left an activity to the others, only those others."""
+        shares = np.count_nonzero(groups & done, axis=1) / np.count_nonzero(groups, axis=1)
+        apart = shares <= _NOT_THEIRS
+        if not apart.any() or shares.max() < COMMON:
+            return self._members
+        theirs: Mask = groups[~apart].any(axis=0) & ~groups[apart].any(axis=0)
+        return self._members & (done | theirs)
 
 
 @once
@@ -166,29 +183,3 @@ def _first_times(rows: pl.DataFrame) -> dict[int, pl.DataFrame]:
     """Each activity's first times, by person."""
     firsts = rows.lazy().drop_nulls("activity").group_by(_WHOSE).agg(pl.min("time")).collect()
     return {row: own for (row,), own in firsts.partition_by("activity", as_dict=True).items()}
-
-
-def _versions(pieces: list[Piece], students: int) -> list[list[Piece]]:
-    """Sets of activities of which students do just one, such as an upload for each tutor's group.
-
-    The files need not name the groups: they show in who did what.
-    """
-    pieces = sorted(pieces, key=lambda piece: (-piece.done.sum(), piece.usual_time, piece.name))
-    times = np.array([piece.usual_time for piece in pieces])
-    free, sets = np.ones(len(pieces), dtype=bool), []
-    done = np.array([np.packbits(piece.done) for piece in pieces])
-    sizes = np.array([piece.done.sum() for piece in pieces])
-    kinds = np.array([piece.activities[0].kind for piece in pieces])
-    for place in (place for place in range(len(pieces)) if free[place]):
-        free[place], chosen, covered = False, [place], done[place]
-        near = (kinds == kinds[place]) & (np.abs(times - times[place]) <= _SAME_DAYS)
-        while len(others := np.flatnonzero(free & near)):
-            chance = sizes[others] * int(np.bitwise_count(covered).sum()) / students
-            shared = np.bitwise_count(done[others] & covered).sum(axis=1)
-            fitting = others[(chance >= _CHANCE_SHOWS) & (shared <= _OF_CHANCE * chance)]
-            if not len(fitting):
-                break
-            chosen.append(fitting[0])
-            free[fitting[0]], covered = False, covered | done[fitting[0]]
-        sets.append([pieces[at] for at in chosen])
-    return sets
