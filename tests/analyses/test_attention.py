@@ -6,6 +6,7 @@ import pytest
 
 import coursemine as cm
 from coursemine.analyses.attention import is_running
+from coursemine.analyses.attention.student import student_exhibits
 from tests import classes, made_up
 from tests.classes import at, by_person, events, keeping_up, without
 
@@ -98,6 +99,32 @@ def test_each_group_owes_only_its_own_version(named):
 def test_work_for_one_group_alone_is_not_missed_by_the_other():
     rows = without(keeping_up(), range(28, 40), activities=["Lab 3", "Lab 4", "Lab 5"])
     assert not listed(classes.course(rows, groups={"A": range(28), "B": range(28, 40)}))
+
+
+def test_one_groups_first_upload_is_no_version_of_anothers_second():
+    """The first has a box for each of three groups, and in the second two of them share one."""
+    boxes = {"Lab 1 (A)": (range(15), 3), "Lab 1 (B)": (range(15, 30), 3)}
+    boxes |= {"Lab 1 (C)": (range(30, 45), 5), "Lab 2": (range(30), 10)}
+    boxes |= {"Lab 2 (C)": (range(30, 45), 11)}
+    work = [(p, name, "submitted", at(day)) for name, (who, day) in boxes.items() for p in who]
+    visits = [(person, None, "viewed", at(day)) for person in range(46) for day in (0, 20)]
+    course = classes.course(events(work + visits), 46)
+    missed = {p: row["missed_work"] for p, row in by_person(course, course.attention()).items()}
+    assert missed == {person: [] for person in range(45)} | {45: ["Lab 1 (A)", "Lab 2"]}
+
+
+def test_a_group_that_only_its_uploads_show_owes_nothing_of_the_others():
+    group = pl.when(pl.col("person") < 28).then(pl.lit(" A")).otherwise(pl.lit(" B"))
+    rows = keeping_up().with_columns(activity=pl.col("activity") + group)
+    rows = without(rows, range(28, 40), activities=["Lab 3 B", "Lab 4 B", "Lab 5 B"])
+    assert not any(classes.course(rows).attention().rows["missed_work"].list.len())
+
+
+def test_what_few_of_any_group_did_is_not_owed_by_a_student_without_a_group():
+    extra = [(p, f"Extra {n}", "submitted", at(7 * n)) for n in range(4) for p in (0, 1, 20)]
+    rows = pl.concat([keeping_up(), events(extra)])
+    course = classes.course(rows, groups={"A": range(20), "B": range(20, 39)})
+    assert not any(course.attention().rows["missed_work"].list.len())
 
 
 def test_optional_material_flags_nobody():
@@ -248,3 +275,34 @@ def test_moodles_midterm_log_gives_what_a_replay_of_the_whole_does(data):
     )
     assert then["flagged"].any()
     assert then.equals(whole)
+
+
+def test_a_full_list_keeps_who_hands_in_nothing_before_who_is_away_but_did_well():
+    rows = without(keeping_up(), range(8), since=23, activities=["Notes 4", "Notes 5", "Notes 6"])
+    rows = without(rows, range(8), since=28)
+    rows = without(rows, [20], activities=[f"Lab {number}" for number in range(1, 7)])
+    rows = without(rows, [20], activities=[f"Notes {number}" for number in range(1, 5)])
+    assert 20 in listed(classes.course(rows))
+
+
+def test_a_students_page_tells_a_begun_quiz_from_a_finished_one(data):
+    course = cm.read(data / "moodle-questions/backup.mbz")
+    pages = [student_exhibits(course.cohort, one) for one in course.attention().rows["student"]]
+    work = pl.concat(
+        exhibit.table.rows for page in pages for exhibit in page if exhibit.key == "work"
+    )
+    quiz = work.filter(activity="Practice quiz")
+    assert (quiz["state"] == "begun, not finished").sum() == 3
+    assert quiz["share"].unique().to_list() == [pytest.approx(47 / 60)]
+
+
+def test_a_students_page_says_that_they_came_late():
+    course = classes.course(without(keeping_up(), [0], until=38))
+    student = by_person(course, course.attention())[0]["student"]
+    assert "They first came on" in student_exhibits(course.cohort, student)[0].sentence
+
+
+def test_a_plain_log_says_that_it_lacks_those_who_never_came(tmp_path):
+    log = tmp_path / "log.csv"
+    keeping_up().rename({"person": "student"}).write_csv(log)
+    assert "only those who came" in " ".join(cm.read(log).attention().notes)

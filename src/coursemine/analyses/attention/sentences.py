@@ -13,6 +13,7 @@ from coursemine.analyses.students import short
 from coursemine.cohort.cohort import Cohort
 from coursemine.cohort.days import moment_of
 from coursemine.cohort.work import Piece
+from coursemine.course.linking.roles import NO_ROSTER
 from coursemine.language import _, later, ngettext
 from coursemine.render import formats
 from coursemine.render.document import Exhibit, Style, Table
@@ -192,6 +193,9 @@ def notes(asked: Cohort, now: Standing) -> list[str | None]:
         _("Marks that the files do not date are left out: they may be from after this day.")
         if undated
         else None,
+        _("A log holds only those who came. Add a list of the class to see who never did.")
+        if _is_log_alone(asked)
+        else None,
         _("Students who had withdrawn by then are not listed: {count}.", count=withdrawn)
         if withdrawn
         else None,
@@ -215,3 +219,10 @@ def notes(asked: Cohort, now: Standing) -> list[str | None]:
         if asked.selection.since is not None
         else None,
     ]
+
+
+def _is_log_alone(cohort: Cohort) -> bool:
+    """Whether students may be missing, and no note of the reader says so."""
+    data = cohort.data
+    is_said = any(note.template == NO_ROSTER for note in data.notes)
+    return data.marks.is_empty() and not (data.has_roster or is_said)

@@ -267,21 +267,30 @@ class Standing:
         return found
 
     @cached_property
+    def _misses(self) -> Mask:
+        owed, missed = self.tasks.counts
+        misses: Mask = missed >= np.maximum(1, _MISSED_SOME * owed)
+        return misses
+
+    @cached_property
+    def _is_behind(self) -> Mask:
+        owed, missed = self.tasks.counts
+        misses_much = (missed >= 2) & (missed >= _MISSED_MUCH * owed)
+        behind: Mask = self._misses & (misses_much | self.tasks.missed_last_two)
+        return behind
+
+    @cached_property
     def concern(self) -> Whole:
         """The weight of the facts against each one."""
         owed, missed = self.tasks.counts
         keeps_up = (owed > 0) & (missed == 0)
-        misses = missed >= np.maximum(1, _MISSED_SOME * owed)
-        is_behind = misses & (
-            (missed >= 2) & (missed >= _MISSED_MUCH * owed) | self.tasks.missed_last_two
-        )
         low = sum((marks.low for marks in self.marks), np.zeros(self.size, dtype=np.int64))
         marked = sum(~np.isnan(marks.values) for marks in self.marks)
         # Whoever hands in all the work may use as little of the rest as they like.
         absent = ((self.silent_weeks >= 1) | self.comes_seldom) & ~keeps_up
         concern: Whole = (
             np.where(self._is_gone, _SERIOUS, absent)
-            + np.where(is_behind, _SERIOUS, misses)
+            + np.where(self._is_behind, _SERIOUS, self._misses)
             + np.where((low >= 2) & (2 * low > marked), _SERIOUS, (low > 0) & (3 * low >= marked))
             + (self.opens_little & ~keeps_up)
         )
@@ -312,8 +321,9 @@ class Standing:
         most = max(int(_MOST_FLAGGED * self.enrolled.sum()), _ALWAYS_ROOM)
         flagged = np.zeros(self.size, dtype=bool)
         worrying = self._by_score[self.worrying[self._by_score]]
-        # On a full list, whoever has gone matters more than a low mark.
-        flagged[worrying[np.argsort(~self._is_gone[worrying], kind="stable")][:most]] = True
+        # On a full list, whoever has gone or hands in little matters more than a low mark.
+        is_urgent = (self._is_gone | self._is_behind)[worrying]
+        flagged[worrying[np.argsort(~is_urgent, kind="stable")][:most]] = True
         return flagged
 
     @cached_property

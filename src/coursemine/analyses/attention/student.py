@@ -10,11 +10,14 @@ from coursemine.analyses.analysis import table
 from coursemine.analyses.attention.sentences import mark_text
 from coursemine.analyses.attention.standing import Standing, standing
 from coursemine.cohort.cohort import Cohort
-from coursemine.cohort.days import moment_of
+from coursemine.cohort.days import in_days, moment_of
 from coursemine.cohort.work import Piece
 from coursemine.language import _
+from coursemine.render import formats
 from coursemine.render.charts.dots import weekly_curves
 from coursemine.render.document import Exhibit, Style, Table
+
+_LATE = timedelta(weeks=1)
 
 
 def student_exhibits(cohort: Cohort, student: str) -> list[Exhibit]:
@@ -40,6 +43,9 @@ def _weeks(now: Standing, person: int) -> Exhibit:
         count=own.sum(),
         usual=mark_text(float(np.median(now.lately[now.enrolled].sum(axis=1)))),
     )
+    if (first := now.first_seen[person]) > in_days(now.start + _LATE):
+        day = phrases.day(now.cohort, moment_of(first), year=False)
+        sentence = formats.sentences(sentence, _("They first came on {date}.", date=day))
     shown = Table(rows, {"until": (_("Seven days up to"), "text"), **columns})
     chart = weekly_curves(drawn, _("Active days a week")) if len(own) > 1 else None
     return Exhibit("weeks", _("Their weeks"), sentence, shown, chart)
@@ -51,7 +57,7 @@ def _work(now: Standing, person: int) -> Exhibit | None:
         {
             "activity": " / ".join(activity.label for activity in piece.activities),
             "state": _state(now, piece, person, is_missed=owed.missed[place, person]),
-            "share": piece.share,
+            "share": (piece.done & ~piece.unfinished)[piece.audience].mean(),
         }
         for place, piece in enumerate(owed.pieces)
         if piece.audience[person]
@@ -72,6 +78,8 @@ def _state(now: Standing, piece: Piece, person: int, *, is_missed: bool) -> str:
         if is_missed:
             return _("not done")
         return _("not yet") if piece.set_for(now.joined)[person] else _("before they came")
+    if piece.unfinished[person]:
+        return _("begun, not finished")
     if np.isnan(piece.when[person]):
         return _("done")
     day = phrases.day(now.cohort, moment_of(piece.when[person]), year=False)
