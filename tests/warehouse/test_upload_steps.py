@@ -56,3 +56,34 @@ def test_another_run_is_offered_a_name_of_its_own(downloads, tmp_path):
     known = {"home": warehouse.home, "files": files, "source": "default", "own": [first.course.id]}
     assert uploading.Upload(**known).look().name == first.course.name
     assert uploading.Upload(**known, apart=True).look().name == f"{first.course.name} (2009-10)"
+
+
+def numbered_log(path, days, first_page=0):
+    rows = [
+        f"{student},Page {first_page + day},2025-10-{day + 6:02} {9 + student % 9}:{student:02}:00"
+        for day in range(days)
+        for student in range(1, 21)
+    ]
+    path.write_text("\n".join(["student,activity,time", *rows]))
+    return path
+
+
+def test_a_later_download_of_a_plain_log_finds_its_course(tmp_path):
+    warehouse = Warehouse(tmp_path / "home")
+    (first,) = warehouse.import_files(numbered_log(tmp_path / "week 1.csv", 7), course="Mine")
+    known = {"home": warehouse.home, "source": "default", "own": [first.course.id]}
+    later, other = numbered_log(tmp_path / "a.csv", 14), numbered_log(tmp_path / "b.csv", 14, 50)
+    assert uploading.Upload(**known, files=[later]).look().target == first.course
+    assert uploading.Upload(**known, files=[other]).look().target is None
+    assert [one.course.id for one in warehouse.import_files(later)] == [first.course.id]
+    assert [one.course.id for one in warehouse.import_files(other)] != [first.course.id]
+
+
+def test_marks_that_match_nobody_are_neither_counted_nor_called_letters(tmp_path):
+    marks = tmp_path / "marks.csv"
+    marks.write_text("student,Exam,grade\n" + "".join(f"zz{n},{n},A\n" for n in range(20)))
+    files = [numbered_log(tmp_path / "log.csv", 7), marks]
+    found = uploading.Upload(home=tmp_path / "home", source="default", files=files).look()
+    assert "marks added" not in found.changes
+    assert not found.has_only_letters
+    assert any("shares no student" in note for note in found.notes)

@@ -6,9 +6,11 @@ from urllib.parse import urlencode
 import openpyxl
 import pypdf
 import pytest
+from django.urls import reverse
 from openapi_spec_validator import validate
 
 from coursemine.analyses import ANALYSES
+from coursemine.web import accounts
 from coursemine.web.courses.opened import OpenCourse, warehouse
 from tests.readers import MASKED
 from tests.web.site import text_of
@@ -222,3 +224,20 @@ def test_a_period_without_attempts_asks_for_no_pass_mark(site):
     page = site.client("teacher").get(f"/courses/{site.java.id}/usage/?until=2009-10-08")
     assert "no attempts in this period" in text_of(page)
     assert "pass mark" not in text_of(page)
+
+
+@pytest.mark.parametrize("topic", ["attention", "outlook"])
+def test_the_run_before_is_one_click_away_for_a_teacher_of_both(site, topic):
+    both = site.account("teacher", site.basics_2007)
+    accounts.give_role(both, "teacher", site.basics.id)
+    accounts.give_role(both, "teacher", site.java.id)
+    later, earlier = sorted((site.basics, site.basics_2007), key=lambda c: c.first_event)[::-1]
+    address = reverse("course", args=[later.id, topic])
+    assert f"?against={earlier.id}" in site.client(both).get(address).text
+    assert "the run before" not in site.client(both).get(f"{address}?against={earlier.id}").text
+    assert "the run before" not in site.client(site.account("teacher", later)).get(address).text
+    for other in (earlier, site.java):
+        assert (
+            "the run before"
+            not in site.client(both).get(reverse("course", args=[other.id, topic])).text
+        )

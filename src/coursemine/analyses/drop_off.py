@@ -194,9 +194,10 @@ def drop_off_exhibits(cohort: Cohort, found: DropOff | None) -> list[Exhibit]:
         )
     if found.outcome:
         fared = fared_sentence(cohort, found) or phrases.instead_of_a_result(cohort, found.outcome)
+        fared = formats.sentences(_passes(cohort, found), fared)
         rows = found.fared.select("who", "mean", "students", "marked", "absent", ABOUT)
         table = Table(rows, {"mean": phrases.result_column(found.outcome)})
-        exhibits.append(Exhibit("fared", _("How those who stopped fared"), fared or "", table))
+        exhibits.append(Exhibit("fared", _("How those who stopped fared"), fared, table))
     return exhibits
 
 
@@ -349,7 +350,8 @@ def _passes(cohort: Cohort, found: DropOff) -> str | None:
     if stopped.mean is None or stayed.mean is None:
         return None
     return _(
-        "Among them, {measure} is {result}, against {others} of those who kept coming.",
+        "Among those who stopped, {measure} is {result}, against {others} of those who kept "
+        "coming.",
         measure=phrases.measure(shown),
         result=phrases.fared(shown, stopped),
         others=phrases.fared(shown, stayed),

@@ -81,6 +81,12 @@ def highest_marks(cohort: Cohort) -> dict[Graded, float | None]:
     return {i: None if np.isnan(own).all() else float(np.nanmax(own)) for i, own in marks.items()}
 
 
+def has_only_letters(cohort: Cohort) -> bool:
+    """Whether the students' marks are all letters or words, so that none has a mean."""
+    labelled = cohort.data.marks.drop_nulls("label")["person"].to_numpy()
+    return not usable_marks(cohort) and bool(cohort.members[labelled].any())
+
+
 def check_reachable(pass_marks: Mapping[str, str], highest: Mapping[Graded, float | None]) -> None:
     """Ask about a pass mark that everybody or nobody would reach, such as 600 for 60%."""
     items = Catalogue(highest)

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from coursemine.analyses.summary import account_exhibits, summary
-from coursemine.api.settings import highest_marks
+from coursemine.api.settings import has_only_letters, highest_marks
 from coursemine.cohort.cohort import Cohort
 from coursemine.cohort.names import Graded
 from coursemine.cohort.outcomes import choose_outcome
@@ -89,7 +89,7 @@ def understood(
         people=[one for one in people if one.role not in ("stand_in", "unmatched")],
         namesakes=_namesakes(data, pseudonyms.plain),
         marks=marks,
-        has_only_letters=not marks and data.marks["label"].is_not_null().any(),
+        has_only_letters=has_only_letters(cohort),
         exam=outcome.graded.label if outcome and outcome.graded else None,
         **plan,
     )

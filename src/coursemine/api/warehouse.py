@@ -26,6 +26,7 @@ from coursemine.warehouse import sql
 from coursemine.warehouse.erasure import erasing, retention
 from coursemine.warehouse.erasure.erasing import forget_student
 from coursemine.warehouse.ingest.undoing import Undone, undo
+from coursemine.warehouse.runs import earlier_run
 from coursemine.warehouse.sql.tables import Tables
 from coursemine.warehouse.storage import connections, names
 from coursemine.warehouse.storage.catalogue import Step, StoredCourse
@@ -75,6 +76,10 @@ class Warehouse:
         if isinstance(course, int):
             return self._store.course(course)
         return names.find(self.stored(), course)
+
+    def earlier_run(self, course: CourseName, among: Iterable[StoredCourse]) -> StoredCourse | None:
+        """The one of these that seems to be the run before the course, if any does."""
+        return earlier_run(self._store, self.find(course), among)
 
     def course(self, course: CourseName) -> "Course":
         """A course by its id, name or short name, or by words that only its name holds."""

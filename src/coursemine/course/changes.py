@@ -92,6 +92,7 @@ def same_people(one: CourseData, other: CourseData) -> dict[int, int]:
 def _marks(data: CourseData) -> dict[tuple[int, str], tuple[float | None, str | None]]:
     names = data.items.select(pl.format("{} {}", pl.int_range(pl.len()).over("name"), "name"))
     rows = data.marks.with_columns(name=names.to_series().gather(data.marks["item"]))
+    rows = rows.join(data.people.filter(role="unmatched"), on="person", how="anti")
     rows = rows.select("person", "name", "value", "label")
     return {(person, name): (value, label) for person, name, value, label in rows.iter_rows()}
 

@@ -28,7 +28,10 @@ class Likeness:
     def among(self, known: list[StoredCourse]) -> StoredCourse | None:
         """The one of the uploader's courses that the files seem to be from."""
         for source, stored, parts in self._by_source(known):
-            found = self._named(stored, parts) or self._copied(stored, parts)
+            continued = (stored.courses[n] for part in parts for n in stored.continued_by(part))
+            found = (
+                self._named(stored, parts) or self._copied(stored, parts) or next(continued, None)
+            )
             if found and (source == self.pseudonyms.source or found.id in _knowing(stored, parts)):
                 return found
         return None
@@ -64,7 +67,7 @@ class Likeness:
             run.source == self.pseudonyms.source or copies([run], [(lms_id or "", title or "")])
         ):
             return run
-        named = [c for c in courses if c.name == title and not (lms_id and c.lms_id)]
+        named = [c for c in courses if title in (c.name, c.own_name) and not (lms_id and c.lms_id)]
         return named[-1] if named else None
 
     def _copied(self, stored: Candidates, parts: list[CourseData]) -> StoredCourse | None:

@@ -24,6 +24,8 @@ _NEARLY_ALL = 0.9
 # A course that knows fewer of a part's people than this share of the most is no contender.
 _CONTENDER = 0.5
 
+_FIRST_EVENTS = 100_000
+
 
 @dataclass(frozen=True)
 class Placement:
@@ -72,10 +74,21 @@ class Candidates:
         found = [c.id for c in alike if not c.lms_id or c is runs[c.lms_id]]
         near = [*named, *map(self._outline, found)]
         for part in (part for part in parts if not is_named(part)):
+            found += self.continued_by(part)
             found += self._fitting(part, max((_share(part, other) for other in near), default=0))
         # Runs under one id would be taken for one course.
         best = {self.courses[n].lms_id or n: n for n in reversed(found)}.values()
         return {self._outline(course_id): self.courses[course_id] for course_id in best}
+
+    def continued_by(self, part: CourseData) -> Iterator[int]:
+        """The courses that hold an earlier or a later download of this log, whatever its ids."""
+        first = part.events["time"].min()
+        for course in self.courses.values():
+            if first and course.first_event == first:
+                own, stored = _acts(part), _acts(self._store.outline(course, "events"))
+                shared = own.join(stored, on=own.columns, nulls_equal=True).height
+                if shared > _NEARLY_ALL * min(own.height, stored.height):
+                    yield course.id
 
     def run_for(self, lms_id: str | None, parts: list[CourseData]) -> StoredCourse | None:
         """Of the runs that a platform knows by one id, the one that the parts fit best."""
@@ -154,6 +167,13 @@ def _of_one_course(parts: list[CourseData], name: str) -> list[CourseData]:
     titled = [next((part for part in group if part.name), group[0]) for group in named]
     chosen = titled[names.among(titled, name)]
     return next(group for group in by_course(parts) if chosen in group)
+
+
+def _acts(data: CourseData) -> pl.DataFrame:
+    """Who did what and when at the start of a log."""
+    first = data.events.drop_nulls("time").sort("time").head(_FIRST_EVENTS)
+    named = first.join(data.activities, on="activity", how="left").join(data.aliases, on="person")
+    return named.select("key", "time", "name").unique()
 
 
 def _may_hold(outline: CourseData, part: CourseData) -> bool:

@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
-from coursemine.api.settings import by_item, highest_marks
+from coursemine.api.settings import by_item, has_only_letters, highest_marks
 from coursemine.errors import SettingError, UnaskedError
 from coursemine.language import _
 from coursemine.warehouse.storage.catalogue import Step, StoredCourse
@@ -45,7 +45,7 @@ def settings_page(request: Request, course_id: int) -> HttpResponse:
         is_question=isinstance(problem, UnaskedError),
         shown=_as_sent(request, course_id) if "name" in request.POST else opened.settings,
         marks=marks,
-        has_only_letters=not marks and opened.course.data.marks["label"].is_not_null().any(),
+        has_only_letters=has_only_letters(opened.course.cohort),
         exam=request.POST.get("exam", own.mark or ""),
         guessed=opened.choices.exam,
         pass_marks=by_item(own.pass_marks, marks),

@@ -25,7 +25,7 @@ from coursemine.web.answers import answer_page, attachment, working_page
 from coursemine.web.background import StillWorkingError, awaited, in_process
 from coursemine.web.config import current
 from coursemine.web.courses.asked import Asked, courses_reached
-from coursemine.web.courses.opened import OpenCourse, courses_of
+from coursemine.web.courses.opened import OpenCourse, courses_of, warehouse
 from coursemine.web.models import TEACHER
 from coursemine.web.pages import is_api, is_partial, page
 from coursemine.web.policy import Request
@@ -57,6 +57,7 @@ def topic_page(request: Request, course_id: int, topic: str) -> HttpResponse:
         topic=analysis,
         fields={parameter.field_name: parameter for parameter in shown},
         taught=partial(courses_of, request.reader, TEACHER),
+        earlier_run=lambda: warehouse().earlier_run(course_id, courses_of(request.reader, TEACHER)),
         summary=partial(_answer, request, opened, "summary"),
         in_words=partial(_in_words, request, opened),
         evidence=partial(_evidence, request, course_id),
