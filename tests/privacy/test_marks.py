@@ -55,7 +55,7 @@ def test_the_mark_of_the_one_who_did_not_use_it_is_never_shown(tmp_path):
     assert means_in(made(17)) == means_in(made(90)) == ["about 60 (57.5 to 62.5)"]
     book = openpyxl.load_workbook(io.BytesIO(made(17).report(tmp_path / "r.xlsx").read_bytes()))
     cells = [cell.value for sheet in book for line in sheet for cell in line]
-    assert "about 60" in cells
+    assert "about 60 (57.5 to 62.5)" in cells
     assert not [cell for cell in cells if cell == pytest.approx(1774 / 29, abs=0.06)]
 
 

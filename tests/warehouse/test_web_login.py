@@ -118,6 +118,7 @@ def with_password(lms):
 
 def test_a_login_brings_the_log_and_a_refresh_what_is_new(lms, warehouse, truth, moodle, caplog):
     caplog.set_level(logging.DEBUG)
+    caplog.set_level(logging.DEBUG, "coursemine")  # the web application raises its level
     whole = lms.log
     lms.log = gzip.decompress((moodle / "moodle-5.0/midterm/formal-basics/log.csv.gz").read_bytes())
     connect(warehouse, lms)
