@@ -160,7 +160,8 @@ def test_it_brings_answers_posts_and_each_students_due_date(lms, warehouse):
     assert data.posts["parent"].is_null().to_list().count(False) == 3
     assert data.answers.height == 5 * 48  # questions, and finished attempts
 
-    # One reply is deleted, and the due date removed.
+    # One reply is deleted, and the due date and its extension are removed.
+    flags.clear()
     del answers.single["mod_forum_get_discussion_posts"]["posts"][0]
     for section in answers.single["core_course_get_contents"]:
         for module in section["modules"]:
@@ -208,6 +209,54 @@ def test_it_brings_what_only_moodles_pages_know(lms, warehouse):
     assert data.extensions["due"].to_list() == [datetime(2025, 12, 6, 17, 59)]
     names = dict(data.questions.select("text", "name").rows())
     assert names == {"Two and two?": "Q & 2", "Three and three?": "Q & 4"}
+
+
+def test_work_without_a_usual_date_is_due_from_those_who_have_their_own(lms, warehouse):
+    keep_only(lms, 12, 19)
+    answers, due = lms.recording, 1764975540
+    for section in answers.single["core_course_get_contents"]:
+        for module in section["modules"]:
+            module["dates"] = []
+    lms.ajax["mod_quiz_get_overrides"] = {
+        "overrides": [{"userid": user, "groupid": None, "timeclose": due} for user in (6, 9)]
+    }
+    answers.single["mod_assign_get_user_flags"] = {"assignments": []}
+    answers.single["mod_assign_list_participants"] = [{"id": user} for user in (6, 9, 10)]
+    answers.single["mod_assign_get_participant"] = {"duedate": 0}
+    own = answers.key("mod_assign_get_participant", assignid=1, userid=10)
+    answers.by_parameters[own] = {"duedate": due}
+    lms.answers["GET /mod/assign/overrides.php"] = [(200, {}, "overrideedit.php?id=1")]
+    connect(warehouse, lms, verify=False)
+    warehouse.sync(password=PASSWORD)
+    rows = warehouse.course(FORMAL).deadlines().rows
+    assert dict(rows.select("activity", "students").rows()) == {"Ex1": 2, "Homework 1": 1}
+
+
+def test_items_outside_activities_have_their_names_and_pass_marks(lms, warehouse):
+    keep_only(lms)
+    answers = lms.recording.single
+    for report in answers["gradereport_user_get_grade_items"]["usergrades"]:
+        mark = {"itemname": None, "graderaw": 7, "gradeishidden": True}
+        report["gradeitems"] = [
+            mark | {"id": 1, "itemtype": "manual", "itemname": "Oral exam"},
+            mark | {"id": 2, "itemtype": "category", "iteminstance": 30},
+        ]
+    headings = [
+        {"id": "cat_30_6", "content": '<a href="#"><i></i></a>\n <span>Labs &amp; essays</span>'},
+        {"id": "row_30_6", "content": "<span>Another item</span>"},
+    ]
+    rows = [[], {"leader": {}}, *({"itemname": heading} for heading in headings)]
+    answers["gradereport_user_get_grades_table"] = {"tables": [{"tabledata": rows}]}
+    for form, field in (
+        ("item", 'gradepass"\n value="7.50'),
+        ("category", 'grade_item_gradepass" value="6,5'),
+    ):
+        lms.answers[f"GET /grade/edit/tree/{form}.php"] = [(200, {}, f'<input name="{field}">')]
+    connect(warehouse, lms, verify=False)
+    warehouse.sync(password=PASSWORD)
+    items = warehouse.course(FORMAL).data.items.select("name", "pass_mark")
+    assert dict(items.rows()) == {"Oral exam": 7.5, "Labs & essays total": 6.5}
+    assert ("/grade/edit/tree/category.php", {"courseid": "2", "id": "30"}) in lms.requests
 
 
 def dated(field, timestamp):

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -15,14 +16,22 @@ from coursemine.sources.platforms.moodle.site.records import table
 from coursemine.sources.platforms.moodle.site.service import RefusalError, Service, is_refusal
 from coursemine.sources.platforms.moodle.site.steps import Steps
 
-_TOTALS = ("course", "category")
+TOTALS = ("course", "category")
 # Pairs of a student and one of their cells.
 Cells = list[tuple[int, dict[str, Any]]]
 
 
 class Gradebook:
-    def __init__(self, service: Service, course: int, people: Participants, steps: Steps) -> None:
+    def __init__(
+        self,
+        service: Service,
+        course: int,
+        people: Participants,
+        steps: Steps,
+        other_pass_mark: Callable[[dict[str, Any]], str | None],
+    ) -> None:
         self._service, self._id, self._people, self._steps = service, course, people, steps
+        self._other_pass_mark = other_pass_mark
         # The students whose marks came.
         self.covered: set[int] = set()
 
@@ -66,15 +75,29 @@ class Gradebook:
 
     def _item_row(self, cell: dict[str, Any], student: int) -> Sequence[Any]:
         kind, module = cell["itemtype"], cell.get("cmid")
-        pass_mark = (
-            self._pass_mark(cell, student) if module and not cell.get("itemnumber") else None
-        )
+        is_main = module and not cell.get("itemnumber")
+        given = self._pass_mark(cell, student) if is_main else self._other_pass_mark(cell)
+        # It comes with the decimal mark of the teacher's language.
+        pass_mark = float(str(given or 0).replace(",", "."))
         # The maximum of a total differs from student to student.
-        maximum = None if kind in _TOTALS else cell.get("grademax")
-        name = records.item_name(kind, cell["itemname"])
+        maximum = None if kind in TOTALS else cell.get("grademax")
+        category = self._categories.get(cell["iteminstance"]) if kind == "category" else None
+        name = records.item_name(kind, cell["itemname"], category)
         return cell["id"], name, kind, module, maximum, pass_mark, None
 
-    def _pass_mark(self, cell: dict[str, Any], student: int) -> float:
+    @cached_property
+    def _categories(self) -> dict[int, str]:
+        """The name of each category, which only the headings of a student's report have."""
+        function = "gradereport_user_get_grades_table"
+        answer = self._service.if_given(function, courseid=self._id, userid=min(self.covered))
+        rows = (row for report in answer.get("tables", []) for row in report["tabledata"] if row)
+        return {
+            int(found[1]): _text(cell["content"])
+            for cell in (row.get("itemname", {}) for row in rows)
+            if (found := re.match(r"cat_(\d+)_", cell.get("id", "")))
+        }
+
+    def _pass_mark(self, cell: dict[str, Any], student: int) -> object:
         ask = self._service.if_given
         given = (
             ask("core_course_get_course_module", cmid=cell["cmid"]).get("cm", {}).get("gradepass")
@@ -82,8 +105,11 @@ class Gradebook:
         if given is None and cell.get("itemmodule") == "quiz":  # as for a non-editing teacher
             best = ask("mod_quiz_get_user_best_grade", quizid=cell["iteminstance"], userid=student)
             given = best.get("gradetopass")
-        # It comes with the decimal mark of the teacher's language.
-        return float(str(given or 0).replace(",", "."))
+        return given
+
+
+def _text(markup: str) -> str:
+    return re.sub(r"<[^>]*>", "", markup)
 
 
 def _withheld(cells: Cells, marks: Cells) -> set[int]:
@@ -98,18 +124,18 @@ def _withheld(cells: Cells, marks: Cells) -> set[int]:
         for _user, cell in cells
         if cell.get("gradeishidden")
         or listed[cell["id"]] < students
-        or (lacks_totals and cell["itemtype"] in _TOTALS)
+        or (lacks_totals and cell["itemtype"] in TOTALS)
     }
 
 
 def _grade_row(user: int, cell: dict[str, Any]) -> Sequence[Any]:
     """A student's mark as a row of the grades.
 
-    The pass mark of an item outside any activity is not given, but each mark has an icon.
+    A pass mark may not be known, but each mark that is not hidden has an icon.
     """
     shown = cell.get("gradeformatted", "")
     passed = re.search(r"text-success|i/valid", shown)
     failed = re.search(r"text-danger|i/invalid", shown)
-    text = records.title(re.sub(r"<[^>]*>", "", shown))
+    text = records.title(_text(shown))
     label = text if cell.get("scaleid") or re.match(r"[^\W\d]", text) else None
     return cell["id"], user, cell["graderaw"], label, bool(passed) if passed or failed else None

@@ -12,6 +12,7 @@ from coursemine.language import Note, _
 from coursemine.sources.options import ReadOptions
 from coursemine.sources.platforms.moodle.site import records, web
 from coursemine.sources.platforms.moodle.site.downloads import Downloads
+from coursemine.sources.platforms.moodle.site.gradebook import TOTALS
 from coursemine.sources.platforms.moodle.site.login import Login, PageError
 from coursemine.sources.platforms.moodle.site.participants import Participants
 from coursemine.sources.platforms.moodle.site.records import Fail, Records, Wanted, table
@@ -22,6 +23,7 @@ from coursemine.sources.platforms.moodle.site.steps import Steps
 _AN_OVERRIDE = re.compile(r"overrideedit\.php\?id=|\bcolsetting\b")
 # Moodle's list of those who can open an assignment heeds every restriction but these.
 _BY_RESULTS = re.compile(r'"type":\s*"(grade|completion)"')
+_PASS_MARK = re.compile(r'name="(?:grade_item_)?gradepass"[^>]*?\svalue="([\d.,]+)"')
 # A user or else a group, its due date, and its rank. See the table "overrides".
 _Override = tuple[int | None, int | None, int, int]
 
@@ -42,7 +44,7 @@ def read_courses(
 
 
 class _Course(web.Course):
-    """Adds forum posts, and the due dates with each student's own."""
+    """Adds forum posts, every pass mark, and the due dates with each student's own."""
 
     def __init__(
         self, login: Login, course: dict[str, Any], people: Participants, steps: Steps
@@ -53,20 +55,32 @@ class _Course(web.Course):
         self._due = {module: date for module, date in dates.items() if date}
         size = len(people.users)
         steps.plan({"forums": 20 * len(self._of_type("forum")), "log": size})
-        steps.plan({("due", m["id"]): size / 2 for m in self._dated("assign")})
+        steps.plan({("due", m["id"]): size / 2 for m in self._of_type("assign")})
         steps.plan({("answers", m["id"]): 40 for m in self._of_type("quiz")})
 
     def _parts(self) -> dict[str, web.Tables]:
         parts = super()._parts()
         return parts | {"posted": self._optional("mod_forum_get_discussion_posts", self._posts)}
 
+    def _other_pass_mark(self, cell: dict[str, Any]) -> str | None:
+        """Only the form that edits an item has it. A total is edited with its category."""
+        if not self._people.is_editor:
+            return None
+        is_total = cell["itemtype"] in TOTALS
+        form, own = ("category", cell["iteminstance"]) if is_total else ("item", cell["id"])
+        with suppress(PageError):
+            page = self._login.page(f"/grade/edit/tree/{form}.php", courseid=self._id, id=own)
+            if found := _PASS_MARK.search(page):
+                return found[1]
+        return None
+
     def _structure(self) -> web.Tables:
         self._take_own_section_names()
         overrides = []
         for kind, read in (("assign", self._assignment_dates), ("quiz", self._quiz_dates)):
-            for module in self._dated(kind):
+            for module in self._of_type(kind):  # one without a date may still be due for some
                 if (own := read(module)) is None:
-                    del self._due[module["id"]]
+                    self._due.pop(module["id"], None)
                     self._notes.append(Note(NO_DUE_DATE, {"name": records.title(module["name"])}))
                 overrides += [(module["id"], *one) for one in own or ()]
         audiences = ((m["id"], group) for m in self._modules for group in self._audience(m))
@@ -78,7 +92,8 @@ class _Course(web.Course):
 
     def _audience(self, module: dict[str, Any]) -> Sequence[int | None]:
         rules = module.get("availability") or ""
-        if module in self._dated("assign") and not _BY_RESULTS.search(rules):
+        is_dated_assignment = module["modname"] == "assign" and module["id"] in self._due
+        if is_dated_assignment and not _BY_RESULTS.search(rules):
             return []  # its own dates tell
         groups, own = records.audience(rules), self._people.own_groups
         # Who else is in the other groups is not shown.
@@ -91,9 +106,6 @@ class _Course(web.Course):
             own = {int(section["id"]): section.get("rawtitle") for section in state["section"]}
             for section in self._sections:
                 section["name"] = own.get(section["id"], section.get("name"))
-
-    def _dated(self, kind: str) -> list[dict[str, Any]]:
-        return [module for module in self._of_type(kind) if module["id"] in self._due]
 
     def _may_have_overrides(self, module: dict[str, Any]) -> bool:
         path = f"/mod/{module['modname']}/overrides.php"
@@ -133,7 +145,7 @@ class _Course(web.Course):
             for own in assignment["userflags"]
             if own["extensionduedate"]
         ]
-        has_overrides, usual = self._may_have_overrides(module), self._due[module["id"]]
+        has_overrides, usual = self._may_have_overrides(module), self._due.get(module["id"], 0)
         if not (has_overrides or records.audience(module.get("availability"))):
             return extensions
         try:

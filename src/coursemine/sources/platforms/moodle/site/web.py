@@ -150,7 +150,9 @@ class Course:
         steps.plan({"marks": size / 3, "attempts": size * quizzes, "completion": 2 * size * tracks})
 
     def records(self) -> Records:
-        gradebook = Gradebook(self._service, self._id, self._people, self._steps)
+        gradebook = Gradebook(
+            self._service, self._id, self._people, self._steps, self._other_pass_mark
+        )
         tables = self._optional("gradereport_user_get_grade_items", gradebook.tables)
         parts = self._parts()
         for part in parts.values():
@@ -185,6 +187,10 @@ class Course:
             "submitted": self._optional("mod_assign_get_submissions", self._submissions),
             "completed": self._optional(completions, self._completions),
         }
+
+    def _other_pass_mark(self, cell: dict[str, Any]) -> str | None:
+        """That of an item which is not an activity's own mark. No function gives it."""
+        return None
 
     def _structure(self) -> Tables:
         return {"modules": table("modules", self._module_rows({}))}
