@@ -293,6 +293,7 @@ def test_a_students_page_tells_a_begun_quiz_from_a_finished_one(data):
     )
     quiz = work.filter(activity="Practice quiz")
     assert (quiz["state"] == "begun, not finished").sum() == 3
+    assert work.filter(activity="Team project")["state"].str.ends_with("by their team").sum() == 39
     assert quiz["share"].unique().to_list() == [pytest.approx(47 / 60)]
 
 

@@ -83,7 +83,10 @@ def _state(now: Standing, piece: Piece, person: int, *, is_missed: bool) -> str:
     if np.isnan(piece.when[person]):
         return _("done")
     day = phrases.day(now.cohort, moment_of(piece.when[person]), year=False)
-    return _("done late, {date}", date=day) if piece.late[person] else _("done, {date}", date=day)
+    text = _("done late, {date}", date=day) if piece.late[person] else _("done, {date}", date=day)
+    credited = now.cohort.records.credited.filter(person=person).drop_nulls("time")["activity"]
+    is_teams = any(activity.row in credited for activity in piece.activities)
+    return _("{done}, by their team", done=text) if is_teams else text
 
 
 def _marks(now: Standing, person: int) -> Exhibit | None:
