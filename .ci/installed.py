@@ -21,14 +21,29 @@ PROGRAM = USER / "AppData/Local/Programs/coursemine"
 DATA = USER / "AppData/Local/coursemine"
 SHORTCUT = USER / "AppData/Roaming/Microsoft/Windows/Start Menu/Programs/coursemine.lnk"
 REGISTRY = r"HKCU\Software\Microsoft\Windows\CurrentVersion\Uninstall\coursemine"
+DATA_ON_WINDOWS = rf"C:\users\{USER.name}\AppData\Local\coursemine"
 FILES = USER / "Downloads of Thị"
 OPENED = PREFIX / "opened"
+SPARE_PYTHON = PREFIX / "drive_c/spare"  # presses buttons while the installed one is removed
 PATIENCE_SECONDS = 300
 
-DISMISS = """
+# Presses the main button of the window with this title, if the window shows this text.
+PRESS = """
 import ctypes, sys
-window = ctypes.windll.user32.FindWindowW(None, "coursemine could not start")
-sys.exit(not (window and ctypes.windll.user32.PostMessageW(window, 0x10, 0, 0)))  # WM_CLOSE
+title, text = sys.argv[1:]
+user, shown = ctypes.windll.user32, ctypes.create_unicode_buffer(2000)
+
+@ctypes.WINFUNCTYPE(ctypes.c_int, ctypes.c_int, ctypes.c_void_p)
+def look_at(control, _):
+    user.GetWindowTextW(control, shown, len(shown))
+    if text in shown.value:
+        user.PostMessageW(window, 0x111, 1, 0)  # WM_COMMAND, IDOK
+        print("pressed")
+    return text not in shown.value
+
+# NSIS adds a space to the title of some pages.
+if window := user.FindWindowW(None, title) or user.FindWindowW(None, title + " "):
+    user.EnumChildWindows(window, look_at, 0)
 """
 
 
@@ -60,15 +75,28 @@ def catch_links():
     wine("reg", "add", r"HKCU\Software\Wine\WineBrowser", "/v", "Browsers", "/d", browser, "/f")
 
 
+def double_click(file):
+    OPENED.unlink(missing_ok=True)
+    quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    subprocess.run([WINE, "start", "/unix", file], check=True, **quiet)
+
+
+def confirm(title, text):
+    until(lambda: b"pressed" in wine(SPARE_PYTHON / "python.exe", "-c", PRESS, title, text).stdout)
+
+
+def opened_link():
+    until(OPENED.exists)
+    return OPENED.read_text().strip()
+
+
 def click():
     """Open the Start menu's entry. Returns the link that it gives the browser."""
-    OPENED.unlink(missing_ok=True)
     start = time.monotonic()
-    quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-    subprocess.run([WINE, "start", "/unix", SHORTCUT], check=True, **quiet)
-    until(OPENED.exists)
+    double_click(SHORTCUT)
+    link = opened_link()
     print(f"  the browser opened {time.monotonic() - start:.1f} s after the click")
-    return OPENED.read_text().strip()
+    return link
 
 
 def has_ended():
@@ -76,8 +104,14 @@ def has_ended():
 
 
 def install(setup):
+    with setup.open("rb") as file:
+        assert b'level="asInvoker"' in file.read(1_000_000)  # it asks for no administrator
     wine(setup, "/S")
-    assert SHORTCUT.exists()
+    size = sum(path.stat().st_size for path in PROGRAM.rglob("*") if path.is_file())
+    print(f"  {setup.stat().st_size / 1e6:.0f} MB became {size / 1e6:.0f} MB")
+    entry = SHORTCUT.read_bytes()
+    assert b"pythonw.exe" in entry  # the Python without a console
+    assert "coursemine.ico".encode("utf-16-le") in entry
     assert b"uninstall.exe" in wine("reg", "query", REGISTRY, "/v", "UninstallString").stdout
 
 
@@ -114,10 +148,13 @@ def upload(page):
 
 def upgrade_while_running(page, setup):
     (leftover := PROGRAM / "runtime/Lib/site-packages/coursemine/of_an_older_version.py").touch()
-    install(setup)
-    assert has_ended()
+    earlier = opened_link()
+    double_click(setup)
+    confirm("coursemine Setup", "If coursemine is running, it will be closed")
+    confirm("coursemine Setup", "coursemine is now in the Start menu")
     assert not leftover.exists()
-    page.goto(click())
+    assert opened_link() != earlier
+    page.goto(opened_link())
     expect(page.get_by_role("link", name="Java").first).to_be_visible()
 
 
@@ -126,7 +163,8 @@ def quit_from_the_page(page):
     page.get_by_role("button", name="Quit now").click()
     expect(page.get_by_role("heading", name="coursemine has stopped")).to_be_visible()
     until(has_ended)
-    assert "Traceback" not in (DATA / "coursemine.log").read_text(encoding="utf-8")
+    log = (DATA / "coursemine.log").read_text(encoding="utf-8")
+    assert "Traceback" not in log, log
 
 
 def failed_start(page):
@@ -134,13 +172,24 @@ def failed_start(page):
         file.write_bytes(b"damaged " * 1000)
     page.goto(click())
     expect(page.get_by_text("The database of accounts cannot be used")).to_be_visible()
-    until(lambda: not wine(PROGRAM / "runtime/python.exe", "-c", DISMISS, check=False).returncode)
+    confirm("coursemine could not start", rf"{DATA_ON_WINDOWS}\coursemine.log")
     until(has_ended)
     assert "not a database" in (DATA / "coursemine.log").read_text(encoding="utf-8")
 
 
 def uninstall():
+    double_click(PROGRAM / "uninstall.exe")
+    confirm("coursemine Uninstall", "will be uninstalled")
+    confirm("coursemine Uninstall", DATA_ON_WINDOWS)
+    only_the_data_stays()
+
+
+def uninstall_silently():
     wine(PROGRAM / "uninstall.exe", "/S")
+    only_the_data_stays()
+
+
+def only_the_data_stays():
     until(lambda: wine("reg", "query", REGISTRY, check=False).returncode)
     assert not PROGRAM.exists()
     assert not SHORTCUT.exists()
@@ -161,6 +210,7 @@ def main(setup):
         page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.context.set_default_timeout(PATIENCE_SECONDS * 1000)
         step(install, setup)
+        shutil.copytree(PROGRAM / "runtime", SPARE_PYTHON, ignore=lambda *_: ["site-packages"])
         step(first_start, page)
         step(use_the_command)
         step(upload, page)
@@ -168,6 +218,8 @@ def main(setup):
         step(quit_from_the_page, page)
         step(failed_start, page)
         step(uninstall)
+        step(install, setup)
+        step(uninstall_silently)
 
 
 if __name__ == "__main__":
