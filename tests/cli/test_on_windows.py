@@ -4,12 +4,13 @@ import errno
 import os
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
 
 from coursemine import atomic
+from coursemine.api import examples
 
 TABLE = "student,Ex1,Exam\nThị,1,7\nBo,0,3\nCy,1,9\n"
 
@@ -66,6 +67,18 @@ def test_a_file_that_is_open_in_excel_is_named_and_left_alone(table, run, monkey
             told = run("usage", table, "-o", workbook, code=2).stderr
         assert f"{held}: It seems to be open in another program, such as Excel" in told
         assert workbook.read_bytes() == b"earlier"
+
+
+def test_an_examples_file_may_still_be_open_when_its_folder_goes(monkeypatch):
+    def read_and_hold(file, **options):
+        course = usual(file, **options)
+        held.enter_context(open_in_excel(file))
+        return course
+
+    usual = examples.read
+    monkeypatch.setattr(examples, "read", read_and_hold)
+    with ExitStack() as held:
+        assert examples.example("Sixty students").population.n == 60
 
 
 def test_a_file_that_is_open_for_a_moment_is_replaced(table, monkeypatch):

@@ -24,7 +24,7 @@ def example(name: str = "Java") -> Course:
     """
     check_not_forked()
     if name == SIXTY_STUDENTS:
-        with tempfile.TemporaryDirectory() as folder:
+        with _scratch() as folder:
             return read(write_sixty_students(folder), course=name, columns={"student": "Student"})
     # One key for all of them, so that "enrolled:Java" finds the same students.
     simulated = cache(partial(_simulated, pseudonyms := Remembering()))
@@ -33,10 +33,15 @@ def example(name: str = "Java") -> Course:
     return course.with_pass_marks(PASS_MARKS)
 
 
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    """Windows deletes no open file, and a server may quit while it is reading an example."""
+    return tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+
+
 def _simulated(pseudonyms: Pseudonyms, name: str) -> CourseData:
     courses = {course.short_name: course for course in example_courses()}
     if name not in courses:
         names = ", ".join([*courses, SIXTY_STUDENTS])
         raise SettingError(_("The examples are: {names}.", names=names))
-    with tempfile.TemporaryDirectory() as folder:
+    with _scratch() as folder:
         return read(write_downloads(courses[name], Path(folder, name)), pseudonyms=pseudonyms).data
