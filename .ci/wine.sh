@@ -5,11 +5,19 @@ export LC_ALL=C.UTF-8 WINEDEBUG=-all
 # Wine would download Mono and Gecko. Its WMI and its C library lack functions that Python calls.
 export WINEDLLOVERRIDES="mscoree,mshtml=;wbemprox=;winedbg.exe=;winemenubuilder.exe=;ucrtbase=n,b"
 # With the mount manager, asking for a file's size or time takes six times as long.
-WINEDLLOVERRIDES+=";mountmgr.sys="
+NO_MOUNT_MANAGER=";mountmgr.sys="
+WINEDLLOVERRIDES+=$NO_MOUNT_MANAGER
 
 # Python does not start with a Linux file as its input or output, so it gets pipes.
 windows() {
   true | /usr/lib/wine/wine64 "$@" 2>&1 | cat
+}
+
+# Run a command in a Wine that has its mount manager, which starts and ends with Wine's server.
+with_mount_manager() {
+  wineserver --kill || true
+  WINEDLLOVERRIDES=${WINEDLLOVERRIDES%"$NO_MOUNT_MANAGER"} "$@"
+  wineserver --kill || true
 }
 
 make_prefix() {
