@@ -120,5 +120,6 @@ def test_a_bare_number_that_it_erased_stays_erased_in_its_courses(tmp_path, tabl
         db.execute("REPLACE INTO records VALUES ('forgotten people', ?, ?)", (site.source, record))
     marks = table("m.csv", "Student,Oral", *(f"{n},{n}" for n in range(1, 9)))
     for course, count in (("Table", 7), ("Art", 8)):
-        (imported,) = Warehouse(home).import_files(marks, course=course, source=site.source)
-        assert imported.changes.marks_added == count
+        Warehouse(home).import_files(marks, course=course, source=site.source)
+        stored = Warehouse(home).course(course).data
+        assert stored.marks.filter(item=stored.items["name"].index_of("Oral")).height == count
