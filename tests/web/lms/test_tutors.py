@@ -115,3 +115,4 @@ def test_moodles_bare_404_is_explained(site, campus):
     campus.enter()
     told = text_of(site.client("administrator").get("/manage/platforms/"))
     assert "curlsecurityblockedhosts and curlsecurityallowedport" in told
+    assert "trust this server's certificate" in told

@@ -78,7 +78,8 @@ def members(context: Context) -> list[Member]:
             advice = _(
                 "Moodle answers so when it cannot fetch {address}. Its outgoing rules block "
                 "private addresses and unusual ports: check curlsecurityblockedhosts and "
-                "curlsecurityallowedport under Site administration → Security → HTTP security.",
+                "curlsecurityallowedport under Site administration → Security → HTTP security. "
+                "Moodle must also trust this server's certificate.",
                 address=current().address + reverse("lti-keys"),
             )
             raise RemoteError(f"{error} {advice}") from None
