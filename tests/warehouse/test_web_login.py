@@ -232,6 +232,44 @@ def test_work_without_a_usual_date_is_due_from_those_who_have_their_own(lms, war
     assert dict(rows.select("activity", "students").rows()) == {"Ex1": 2, "Homework 1": 1}
 
 
+def test_the_teachers_own_date_is_not_taken_for_the_usual_one(lms, warehouse):
+    keep_only(lms, 12, 19)
+    answers, usual, day = lms.recording.single, 1764975540, 86_400
+    events = []
+    for module in (
+        m for section in answers["core_course_get_contents"] for m in section["modules"]
+    ):
+        module["dates"] = [dated("duedate", usual + day)]
+        own = {"modulename": module["modname"], "instance": module["instance"]}
+        kind = "close" if module["modname"] == "quiz" else "due"
+        events += [own | {"eventtype": kind, "timestart": usual}, own | {"eventtype": "open"}]
+    answers["core_calendar_get_calendar_events"] = {"events": events}
+    teacher = answers["core_webservice_get_site_info"]["userid"]
+    lms.ajax["mod_quiz_get_overrides"] = {
+        "overrides": [{"userid": teacher, "groupid": None, "timeclose": usual + day}]
+    }
+    answers["mod_assign_get_user_flags"] = {"assignments": []}
+    answers["mod_assign_list_participants"] = [{"id": 6}]
+    answers["mod_assign_get_participant"] = {"duedate": usual}
+    lms.answers["GET /mod/assign/overrides.php"] = [(200, {}, "overrideedit.php?id=1")]
+    connect(warehouse, lms, verify=False)
+    warehouse.sync(password=PASSWORD)
+    rows = warehouse.course(FORMAL).deadlines().rows
+    assert rows.select("due", "extended").rows() == [(datetime(2025, 12, 5, 23, 59), 0)] * 2
+
+
+def test_an_activity_that_is_not_in_the_log_was_opened_by_nobody(lms, warehouse):
+    keep_only(lms)
+    lms.recording.single["core_course_get_contents"][0]["modules"] = [
+        {"id": 900, "modname": "page", "name": "Never opened", "instance": 900},
+        {"id": 901, "modname": "addon", "name": "May log nothing", "instance": 1},
+    ]
+    connect(warehouse, lms, verify=False)
+    warehouse.sync(password=PASSWORD)
+    viewed = dict(warehouse.course(FORMAL).usage().rows.select("activity", "viewed").rows())
+    assert (viewed["Never opened"], viewed["May log nothing"]) == (0, None)
+
+
 def test_items_outside_activities_have_their_names_and_pass_marks(lms, warehouse):
     keep_only(lms)
     answers = lms.recording.single
@@ -254,8 +292,8 @@ def test_items_outside_activities_have_their_names_and_pass_marks(lms, warehouse
         lms.answers[f"GET /grade/edit/tree/{form}.php"] = [(200, {}, f'<input name="{field}">')]
     connect(warehouse, lms, verify=False)
     warehouse.sync(password=PASSWORD)
-    items = warehouse.course(FORMAL).data.items.select("name", "pass_mark")
-    assert dict(items.rows()) == {"Oral exam": 7.5, "Labs & essays total": 6.5}
+    items = warehouse.course(FORMAL).data.items.select("name", "pass_mark", "hidden")
+    assert items.rows() == [("Oral exam", 7.5, True), ("Labs & essays total", 6.5, True)]
     assert ("/grade/edit/tree/category.php", {"courseid": "2", "id": "30"}) in lms.requests
 
 

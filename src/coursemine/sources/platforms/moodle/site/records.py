@@ -94,6 +94,8 @@ class Records:
     tables: Mapping[str, pl.DataFrame]
     # As `uses` gives it. `None` where there is no log, which is not the same as an empty one.
     log: pl.DataFrame | None = None
+    # The log comes as a download, so an activity that is not in it was not opened.
+    log_follows: bool = False
     # The actions that the tables hold in full.
     tells: Sequence[str] = ("attempted", "submitted", "completed")
     # Modules that came without their users' data.

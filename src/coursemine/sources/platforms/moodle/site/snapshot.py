@@ -190,12 +190,14 @@ class _Course:
             words = {*_TABLES_TELL[kind], "first_try"} if "attempted" in words else set()
         if module["tracked"] and "completed" in records.tells:
             words.add("completed")
-        words.update(log_tells(kind, self._logged_kinds) if records.log is not None else [])
+        if records.log is not None or records.log_follows:
+            words.update(log_tells(kind, self._logged_kinds))
         return [word for word in schema.TELLS.categories if word in words]
 
     @cached_property
     def _logged_kinds(self) -> set[str]:
-        assert self.records.log is not None
+        if self.records.log is None:
+            return set()
         used = self.records.log["module"].unique().cast(ID).implode()
         return set(map(kind_of, self._modules.filter(pl.col("module").is_in(used))["type"]))
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from coursemine.course.model import NO_DUE_DATE, CourseData
@@ -38,7 +39,7 @@ def read_courses(
     ) -> tuple[Records, list[CourseData]]:
         found = _Course(login, course, people, steps).records()
         parts, notes = Downloads(login, found, people, steps, options).read()
-        return replace(found, notes=[*found.notes, *notes]), parts
+        return replace(found, notes=[*found.notes, *notes], log_follows=True), parts
 
     return web.each_course(login.service, wanted, fail, read)
 
@@ -107,6 +108,27 @@ class _Course(web.Course):
             for section in self._sections:
                 section["name"] = own.get(section["id"], section.get("name"))
 
+    @cached_property
+    def _calendar(self) -> dict[tuple[str, int], int] | None:
+        """The usual due dates, by type and instance. Asked for no group, it has no overrides."""
+        options = {"userevents": 0, "siteevents": 0, "ignorehidden": 0, "timeend": 2**32}
+        answer = self._service.if_given(
+            "core_calendar_get_calendar_events", events={"courseids": [self._id]}, options=options
+        )
+        if not answer:
+            return None
+        dated = (event for event in answer["events"] if event["eventtype"] in ("due", "close"))
+        return {(event.get("modulename"), event["instance"]): event["timestart"] for event in dated}
+
+    def _take_usual_date(self, module: dict[str, Any]) -> bool:
+        """Replace the date on the course page, which is the teacher's own if they have one."""
+        if self._calendar is None:
+            return False
+        self._due.pop(module["id"], None)
+        if usual := self._calendar.get((module["modname"], module["instance"])):
+            self._due[module["id"]] = usual
+        return True
+
     def _may_have_overrides(self, module: dict[str, Any]) -> bool:
         path = f"/mod/{module['modname']}/overrides.php"
         pages = (self._login.page(path, cmid=module["id"], mode=of) for of in ("user", "group"))
@@ -126,8 +148,8 @@ class _Course(web.Course):
         people, groups = self._people, {group for _user, group, _due in own if group}
         holders = {user for user, _group, _due in own}
         holders |= {user for user, group in people.memberships if group in groups}
-        # Moodle lists the date that holds for the teacher, which then is not the usual one.
-        lacks_usual = self._service.user in holders and not people.students <= holders
+        is_own_date = self._service.user in holders and not self._take_usual_date(quiz)
+        lacks_usual = is_own_date and not people.students <= holders
         lacks_members = people.own_groups and not groups <= people.own_groups.keys()
         if lacks_usual or lacks_members:
             return None
@@ -145,7 +167,9 @@ class _Course(web.Course):
             for own in assignment["userflags"]
             if own["extensionduedate"]
         ]
-        has_overrides, usual = self._may_have_overrides(module), self._due.get(module["id"], 0)
+        if has_overrides := self._may_have_overrides(module):
+            self._take_usual_date(module)
+        usual = self._due.get(module["id"], 0)
         if not (has_overrides or records.audience(module.get("availability"))):
             return extensions
         try:
