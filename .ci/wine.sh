@@ -36,5 +36,10 @@ add_test_tools() {
   uv pip install --quiet --target "$1/Lib/site-packages" --reinstall-package scipy \
     --python-platform x86_64-pc-windows-msvc --python-version 3.12 --only-binary :all: \
     --constraint constraints.txt --requirement pyproject.toml --extra test
-  echo 'import _winapi; del _winapi.CopyFile2' >"$1/Lib/site-packages/wine.pth"
+  cat >"$1/Lib/site-packages/sitecustomize.py" <<'PYTHON'
+import _winapi, functools, time
+del _winapi.CopyFile2  # Wine lacks it
+# Windows' clock moves in ticks and Wine's does not. Dask waits for five equal readings.
+time.time = functools.partial(lambda: time.time_ns() // 1_000_000 / 1000)
+PYTHON
 }
