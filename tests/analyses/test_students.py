@@ -196,3 +196,27 @@ def test_the_report_has_habits_and_no_row_of_a_student(tmp_path):
     page = course.report(tmp_path / "report.html").read_text(encoding="utf-8")
     assert "Do habits go with the result?" in page
     assert not [key for key in course.data.people["pseudonym"] if key[:8] in page]
+
+
+def test_a_few_extensions_do_not_make_the_deadlines_weekly():
+    due = {"Lab 2": at(13), "Lab 5": at(34)}
+    own = [(person, "Lab 2", at(13 + 7 * person)) for person in (1, 2, 4)]
+    extensions = pl.DataFrame(own, ["person", "activity", "due"], orient="row")
+    plain, extended = (
+        by_person(course, course.students())[0]["cramming"]
+        for course in (
+            classes.course(keeping_up(), due=due),
+            classes.course(keeping_up(), due=due, extensions=extensions),
+        )
+    )
+    assert plain == extended > 0.25
+
+
+def test_a_group_with_a_date_of_its_own_is_shown_that_date():
+    own = [(person, "Lab 2", at(20)) for person in range(10)]
+    extensions = pl.DataFrame(own, ["person", "activity", "due"], orient="row")
+    course = classes.course(
+        keeping_up(), due={"Lab 2": at(13)}, extensions=extensions, groups={"A": range(10)}
+    )
+    assert course.deadlines().rows["due"].to_list() == [at(13)]
+    assert course.where("group:A").deadlines().rows["due"].to_list() == [at(20)]

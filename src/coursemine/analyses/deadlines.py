@@ -43,7 +43,8 @@ def by_activity(cohort: Cohort) -> pl.DataFrame:
         .join(last_seen, on="person", how="left")
         .group_by("activity", "kind")
         .agg(
-            pl.coalesce(pl.first("usual"), due.mode().min()).alias("due"),
+            # Everyone in view may have their group's date, and not the class's.
+            pl.coalesce(due.filter(due == pl.col("usual")).first(), due.mode().min()).alias("due"),
             pl.len().alias("students"),
             *((status == word).sum().alias(word) for word in STATUS.categories),
             unknown=status.null_count(),

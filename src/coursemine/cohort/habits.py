@@ -116,8 +116,10 @@ class Habits:
         first, last = term.min(), term.max()
         due = deadlines(self._cohort).filter(pl.col("due") <= known_until(self._cohort.records))
         person, day = due["person"].to_numpy(), days_of(due["due"]).astype(np.int64)
-        # Every week is the last before a weekly deadline, so those tell nothing.
-        if 2 * len(np.unique(monday_of(day))) > self.teaching.sum():
+        # Every week is the last before a weekly deadline, so those tell nothing. Extensions add
+        # weeks for the class, but not for its middle student.
+        weeks = due.group_by("person").agg(pl.col("due").dt.truncate("1w").n_unique())
+        if len(day) and 2 * np.median(weeks["due"].to_numpy()) > self.teaching.sum():
             person, day = person[:0], day[:0]
         if self.exam_day is None and not len(day):
             closing: Mask = (self._day > last - _CLOSING * (last - first + 1)) & (self._day <= last)
