@@ -24,3 +24,11 @@ def test_a_block_is_regular_if_it_fits_the_grammar(rows, place, added, removed):
     for quoted, cell in ((True, CELL), (False, r"[^,\n]*")):
         fits = re.fullmatch(rf"(?:{cell},{cell},{cell}\n)*", text)
         assert is_regular(text.encode(), ",", 3, quoted=quoted) == bool(fits)
+
+
+@given(st.integers(0, 49_999), st.sampled_from(["a,b\n", "a,b,c,d\n", 'a,b",c\n']))
+def test_one_odd_row_is_seen_anywhere_in_a_long_block(place, odd):
+    rows = ['1,"two,\nlines",3\n'] * 50_000
+    assert is_regular("".join(rows).encode(), ",", 3, quoted=True)
+    rows[place] = odd
+    assert not is_regular("".join(rows).encode(), ",", 3, quoted=True)

@@ -9,16 +9,16 @@ from numpy.typing import NDArray
 
 Bits = NDArray[np.uint64]
 _QUOTE, _LINE_FEED = b'"\n'
+_SLICE = 1 << 18
 
 
 def is_regular(block: bytes, separator: str, width: int, *, quoted: bool) -> bool:
     """Whether every row is whole and has `width` cells, and quotations enclose whole cells."""
     text = np.frombuffer(block, np.uint8)
-    is_line_feed = text == _LINE_FEED
-    line_feeds, places = _bits(is_line_feed), np.flatnonzero(is_line_feed).astype(np.uint64)
-    cell_ends = _bits(text == ord(separator)) | line_feeds
+    row_ends = _bits(text, _LINE_FEED)
+    cell_ends = _bits(text, ord(separator)) | row_ends
     if quoted:
-        quotes = _bits(text == _QUOTE)
+        quotes = _bits(text, _QUOTE)
         inside = _inside(quotes)
         # A doubled mark closes a quotation and opens the next.
         after_sign, before_sign = _beside(cell_ends | quotes)
@@ -26,15 +26,25 @@ def is_regular(block: bytes, separator: str, width: int, *, quoted: bool) -> boo
         if inside[-1] >> 63 or (quotes & ~in_place).any():
             return False
         cell_ends &= ~inside
-        places = places[inside[places >> 6] >> (places & 63) & 1 == 0]
-    return bool(
-        (_counted_before(cell_ends, places) == np.arange(len(places)) * width + width - 1).all()
-    )
+        row_ends &= ~inside
+    counted = _counted_before(cell_ends, _places(row_ends))
+    return bool((counted == np.arange(len(counted)) * width + width - 1).all())
 
 
-def _bits(flags: NDArray[np.bool_]) -> Bits:
-    packed = np.packbits(flags, bitorder="little")
-    return np.pad(packed, (0, 8 - len(packed) % 8)).view("<u8")
+def _bits(text: NDArray[np.uint8], sign: int) -> Bits:
+    """Where the sign stands. Flags for a whole block would take longer to allocate than to set."""
+    bits = np.zeros(len(text) // 64 + 1, "<u8")
+    for start in range(0, len(text), _SLICE):
+        packed = np.packbits(text[start : start + _SLICE] == sign, bitorder="little")
+        bits.view(np.uint8)[start // 8 :][: len(packed)] = packed
+    return bits
+
+
+def _places(signs: Bits) -> Bits:
+    words = np.flatnonzero(signs != 0)
+    flags = np.unpackbits(signs[words].view(np.uint8), bitorder="little").view(np.bool_)
+    at = np.flatnonzero(flags)
+    return np.array(words[at >> 6] << 6 | at & 63, np.uint64)
 
 
 def _inside(quotes: Bits) -> Bits:
