@@ -10,7 +10,7 @@ import pytest
 
 from coursemine.errors import LimitError
 from coursemine.language import language, translated
-from coursemine.web import background
+from coursemine.web import background, upkeep
 from coursemine.web.background import Job, Lane, Task
 
 
@@ -91,14 +91,14 @@ def test_a_process_that_dies_is_reported():
 
 
 def test_chores_go_on_after_a_failure_until_they_are_cancelled(site, monkeypatch):
-    monkeypatch.setattr(background, "_CHORE_SECONDS", 0.01)
+    monkeypatch.setattr(upkeep, "_CHORE_SECONDS", 0.01)
     rounds = threading.Semaphore(0)
 
     def failing():
         rounds.release()
         raise OSError
 
-    chores = background.start_chores(failing)
+    chores = upkeep.start_chores(failing)
     assert all(rounds.acquire(timeout=10) for _ in range(2))
     chores.cancel()
     assert chores.ended.wait(10)

@@ -3,10 +3,10 @@ import time
 
 import pytest
 
-from coursemine.web.background import institution
 from coursemine.web.config import current
 from coursemine.web.courses.opened import warehouse
 from coursemine.web.courses.settings import delete_course
+from coursemine.web.institution import institution
 from tests.batch.courses import leaving, store
 from tests.web.site import text_of
 

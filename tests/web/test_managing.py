@@ -1,7 +1,7 @@
 import time
 from urllib.parse import quote
 
-from coursemine.web import background
+from coursemine.web import syncing
 from coursemine.web.courses.opened import warehouse
 from tests.warehouse.conftest import Site as Moodle
 from tests.warehouse.conftest import postgresql  # noqa: F401
@@ -18,7 +18,7 @@ def test_an_administrator_connects_moodle_and_sees_the_sync(site, data, postgres
 
     admin.post("/manage/", form | {"url": address.replace("@", f":{quote(PASSWORD, safe='')}@")})
     assert "Cancel" in text_of(admin.get("/manage/"))
-    while background.running_sync():
+    while syncing.running_sync():
         time.sleep(0.05)
     synced = [course for course in warehouse().stored() if course.source == "uni"]
     assert synced

@@ -8,7 +8,7 @@ import pytest
 from coursemine.analyses import rules
 from coursemine.mining.engine import kernels
 from coursemine.mining.limits import checkpoint
-from coursemine.web import background, worker
+from coursemine.web import slow_answers, worker
 from coursemine.web.courses.opened import Cache, forget_results
 from tests.web.site import text_of
 
@@ -34,9 +34,9 @@ class Slow:
 @pytest.fixture
 def impatient(monkeypatch):
     forget_results()
-    monkeypatch.setattr(background, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(slow_answers, "PATIENCE_SECONDS", 0)
     yield
-    background._drop(lambda _question: True)
+    slow_answers._drop(lambda _question: True)
 
 
 @pytest.fixture
@@ -74,12 +74,12 @@ def test_a_page_that_waits_for_the_kernels_says_so(site, slow):
 @pytest.mark.parametrize("way", ["cancel", "another question", "leave"])
 def test_work_ends_when_nobody_waits_for_it(site, slow, monkeypatch, way):
     client, address = site.client("teacher"), f"/courses/{site.java.id}/rules/"
-    monkeypatch.setattr(background, "ABANDONED_SECONDS", 60)
+    monkeypatch.setattr(slow_answers, "ABANDONED_SECONDS", 60)
     client.get(address, headers=PAGE)
     site.client("colleague").post("/cancel/", {"path": address})
     assert not slow.stopped.wait(0.2)
     if way == "leave":
-        monkeypatch.setattr(background, "ABANDONED_SECONDS", 0.1)
+        monkeypatch.setattr(slow_answers, "ABANDONED_SECONDS", 0.1)
         client.get(address, headers=POLL)
     if way == "cancel":
         client.post("/cancel/", {"path": address})

@@ -16,9 +16,9 @@ from coursemine.language import _, language
 from coursemine.mining.engine import kernels
 from coursemine.render.charts import pictures
 from coursemine.render.spreadsheets import exhibits_csv, exhibits_workbook
-from coursemine.web.background import StillWorkingError, awaited, is_poll
 from coursemine.web.pages import Template, page
 from coursemine.web.policy import Request
+from coursemine.web.slow_answers import StillWorkingError, awaited, is_poll
 
 # Takes the request, and the parts of the address by name.
 Answer = Callable[..., Result]

@@ -17,7 +17,7 @@ from django.views.decorators.http import require_POST, require_safe
 from coursemine.errors import LimitError, SettingError
 from coursemine.language import LANGUAGES, _
 from coursemine.render.words import TERMS
-from coursemine.web import accounts, background
+from coursemine.web import accounts, slow_answers, upkeep
 from coursemine.web.accounts import onward
 from coursemine.web.config import current
 from coursemine.web.courses.opened import courses_of
@@ -98,7 +98,7 @@ def choose_language(request: Request) -> HttpResponse:
 @require_POST
 def cancel(request: Request) -> HttpResponse:
     """Ends the work on a slow answer."""
-    background.cancel_answer(request.reader.signed_in.pk, request.POST.get("path", ""))
+    slow_answers.cancel_answer(request.reader.signed_in.pk, request.POST.get("path", ""))
     return page(request, "cancelled.html") if is_partial(request) else redirect("start")
 
 
@@ -117,7 +117,7 @@ def help_page(request: Request) -> HttpResponse:
 
 @require_safe
 def health(request: Request) -> HttpResponse:
-    return HttpResponse("warming up" if background.warming.is_set() else "ok", "text/plain")
+    return HttpResponse("warming up" if upkeep.warming.is_set() else "ok", "text/plain")
 
 
 @require_safe

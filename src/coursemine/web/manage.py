@@ -14,7 +14,7 @@ from coursemine.errors import CoursemineError, SettingError, UnaskedError
 from coursemine.key_ring import KeyRingError
 from coursemine.language import _, ngettext
 from coursemine.warehouse.sql.tables import NAMES
-from coursemine.web import accounts, background, parameters
+from coursemine.web import accounts, background, parameters, syncing
 from coursemine.web.answers import answer_page
 from coursemine.web.courses.opened import forget_results, warehouse
 from coursemine.web.courses.settings import delete_course
@@ -43,7 +43,7 @@ def sources(request: Request) -> HttpResponse:
         problem=problem,
         to_remove=request.POST.get("remove"),
         statuses=warehouse().sync_status(),
-        running=background.running_sync(),
+        running=syncing.running_sync(),
     )
 
 
@@ -79,9 +79,9 @@ def sql_page(request: Request) -> HttpResponse:
 def _change_sources(request: Request) -> None:
     sent = request.POST
     if "sync" in sent:
-        background.start_sync(*filter(None, [sent["sync"]]))
+        syncing.start_sync(*filter(None, [sent["sync"]]))
     elif "cancel" in sent:
-        if running := background.running_sync():
+        if running := syncing.running_sync():
             running.stop()
     elif "remove" in sent:
         if "sure" not in sent:
@@ -104,7 +104,7 @@ def _change_sources(request: Request) -> None:
         if any(status.connection == name for status in warehouse().sync_status()):
             raise SettingError(_("A connection has this name already."))
         warehouse().connect(name, url, prefix=prefix, timezone=zone or None)
-        background.start_sync(name)
+        syncing.start_sync(name)
 
 
 def _let_in(request: Request) -> None:

@@ -125,7 +125,7 @@ def _application(config: Config, *, demo: bool) -> Iterator[WSGIApplication]:
     prepare(config)
     from django.core.handlers.wsgi import WSGIHandler
 
-    from coursemine.web import accounts, background, moodle_login
+    from coursemine.web import accounts, background, moodle_login, upkeep
     from coursemine.web.lti.grants import forget_expired
     from coursemine.web.upload.pending import discard_all, discard_old
     from coursemine.web.upload.views import load_demo
@@ -134,12 +134,10 @@ def _application(config: Config, *, demo: bool) -> Iterator[WSGIApplication]:
     discard_all()
     try:
         accounts.admit_owner(not config.accounts)
-        background.start_warm_up()
+        upkeep.start_warm_up()
         if demo:
             load_demo()
-        background.start_chores(
-            discard_old, forget_expired, names.forget_old, moodle_login.forget_old
-        )
+        upkeep.start_chores(discard_old, forget_expired, names.forget_old, moodle_login.forget_old)
         yield WSGIHandler()
     finally:
         background.pool.close()

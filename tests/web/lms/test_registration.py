@@ -91,7 +91,7 @@ sys.modules.update(dict.fromkeys(["pylti1p3", "jwt", "jwcrypto", "authlib"]))
 from coursemine.web.config import Config
 from coursemine.web.settings import prepare
 prepare(Config(home=pathlib.Path(sys.argv[1]), accounts=True))
-import coursemine.web.background
+import coursemine.web.upkeep
 from django.test import Client
 client = Client(SERVER_NAME="127.0.0.1")
 assert client.get("/sign-in/").status_code == 200

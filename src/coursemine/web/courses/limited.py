@@ -27,8 +27,8 @@ from coursemine.warehouse.ingest.sites import counted_once
 from coursemine.warehouse.storage.catalogue import StoredCourse
 from coursemine.web import parameters
 from coursemine.web.answers import answer_page
-from coursemine.web.background import institution
 from coursemine.web.courses.opened import OpenCourse, courses_of, kept, versions_of
+from coursemine.web.institution import institution
 from coursemine.web.models import PROVIDER
 from coursemine.web.pages import is_partial, page
 from coursemine.web.policy import Request

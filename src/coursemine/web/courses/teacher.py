@@ -22,13 +22,14 @@ from coursemine.language import _
 from coursemine.parameters import MARK
 from coursemine.web import parameters
 from coursemine.web.answers import answer_page, attachment, working_page
-from coursemine.web.background import StillWorkingError, awaited, in_process
+from coursemine.web.background import in_process
 from coursemine.web.config import current
 from coursemine.web.courses.asked import Asked, courses_reached
 from coursemine.web.courses.opened import OpenCourse, courses_of, warehouse
 from coursemine.web.models import TEACHER
 from coursemine.web.pages import is_api, is_partial, page
 from coursemine.web.policy import Request
+from coursemine.web.slow_answers import StillWorkingError, awaited
 from coursemine.web.templating import changed_query
 from coursemine.web.who import names
 from coursemine.web.who.lists import Listing, named
